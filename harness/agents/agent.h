@@ -1,0 +1,68 @@
+// What the episode loop asks of an agent. docs/agents.md describes those that there are.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "recorder/model/conversation.h"
+#include "recorder/model/episode.h"
+#include "recorder/model/step.h"
+
+namespace reprise {
+
+// What the episode loop offers an agent during one call of Agent::next, on that thread.
+class Turn {
+ public:
+  virtual ~Turn() = default;
+
+  // The step that the last action became; null in the first turn.
+  virtual const Step* last_step() const = 0;
+
+  // When thinking must end. An agent that reaches it returns any Stop: the loop knows the reason.
+  virtual std::chrono::steady_clock::time_point deadline() const = 0;
+
+  // Time lost to a provider's failures and retries. It is not charged, so the deadline moves.
+  virtual void excuse(std::chrono::nanoseconds lost) = 0;
+
+  // Whether the token budget is used up. The loop asks between turns; an agent that calls its model
+  // again within a turn asks too, and then returns any Stop.
+  virtual bool out_of_tokens() const = 0;
+
+  virtual void record(const Message& message) = 0;
+  virtual void record(const ModelCall& call) = 0;
+};
+
+// The agent ends its part. The verifier still runs.
+struct Stop {
+  std::string reason = "finished";  // the episode's end_reason
+};
+
+using Decision = std::variant<Action, Stop>;
+
+class Agent {
+ public:
+  virtual ~Agent() = default;
+
+  // A HostError, such as a provider's outage, ends the episode as harness_error: it is not the
+  // agent's failure. Interrupted may pass through too.
+  virtual Decision next(Turn& turn) = 0;
+
+  // The episode is over and sealed. If a budget ended it, `unseen` is the step that no turn showed.
+  virtual void finish(const Conclusion& /*conclusion*/, const Step* /*unseen*/) {}
+};
+
+struct AgentRequest {
+  std::string specification;                   // as after --agent
+  std::map<std::string, std::string> options;  // from --agent-option; a trace holds them
+  std::string instruction;
+  std::optional<Action> solution;
+};
+
+// Checks all that it can, before any machine starts. Throws InputError.
+std::unique_ptr<Agent> make_agent(const AgentRequest& request);
+
+}  // namespace reprise

@@ -1,0 +1,18 @@
+// The guest's kernel: Debian's cloud kernel 6.12, unmodified, fetched on first use.
+#pragma once
+
+#include "harness/host/notify.h"
+#include "harness/store/store.h"
+
+namespace reprise {
+
+struct Kernel {
+  Sha256 vmlinux;  // the ELF file, for a PVH boot
+  // A newc cpio archive of the uncompressed modules that the guest needs, as modules/NN-NAME.ko,
+  // numbered in the order in which they load.
+  Sha256 modules;
+};
+
+Kernel obtain_kernel(const Store& store, const Notify& notify);
+
+}  // namespace reprise

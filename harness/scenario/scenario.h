@@ -1,0 +1,28 @@
+// A task folder in Harbor's layout. docs/scenarios.md describes it.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/images/image.h"
+#include "recorder/model/conversation.h"
+#include "recorder/model/task.h"
+
+namespace reprise {
+
+// As it is constructed, it is the episode that `run` gives without a scenario.
+struct Scenario {
+  Task task;
+  ImageSource image;
+  std::optional<Action> solution;  // what the oracle does; its files lie under /solution
+  std::optional<uint64_t> memory_bytes;
+  std::optional<uint64_t> disk_bytes;
+  std::vector<Finding> notices;  // where the episode will differ from what the task asks for
+};
+
+// `granted` holds the host's variables that ${VAR} may be filled from. Throws InputError.
+Scenario load_scenario(const std::filesystem::path& folder, const Environment& granted);
+
+}  // namespace reprise

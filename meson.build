@@ -1,0 +1,45 @@
+project(
+  'reprise',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'werror=true', 'optimization=2', 'debug=false'],
+)
+
+# Designated initializers leave out the fields that keep their defaults.
+add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
+
+add_project_arguments('-DREPRISE_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
+
+cpp = meson.get_compiler('cpp')
+root = include_directories('.')
+
+capnp = dependency('capnp', include_type: 'system')
+crypto = dependency('libcrypto')
+fmt = dependency('fmt')
+json = dependency('nlohmann_json')
+libarchive = dependency('libarchive')
+sqlite = dependency('sqlite3')
+threads = dependency('threads')
+xxhash = dependency('libxxhash')
+zstd = dependency('libzstd')
+
+# Turns a file into a header that holds it as a string: schema.sql gives `embedded::schema_sql`
+# in "schema.sql.h".
+embed = generator(
+  find_program('tools/build/embed'),
+  output: '@PLAINNAME@.h',
+  arguments: ['@INPUT@', '@OUTPUT@'],
+)
+
+# Each folder is one target, which links only with the folders that it may use.
+subdir('recorder')
+subdir('harness')
+subdir('replay')
+subdir('tools')
+
+# Declared here so that it is built as build/reprise.
+reprise = executable('reprise', tools_sources, dependencies: [harness, dependency('CLI11')], install: true)
+
+subdir('tests')

@@ -1,0 +1,1 @@
+recorder_sources += files('sha256.cpp', 'text.cpp')

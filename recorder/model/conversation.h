@@ -1,0 +1,43 @@
+// What passed between an agent, its model and the harness, outside the sandbox.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace reprise {
+
+// One request to a model and its answer, as they were on the wire. Headers are left out, so that
+// no key can be among them.
+struct ModelCall {
+  std::string api;  // the request's path, such as /v1/messages
+  std::string model;
+  std::string request;
+  std::string response;
+  int status = 0;  // HTTP's; 0 if there was no answer
+  uint64_t input_tokens = 0;
+  uint64_t output_tokens = 0;
+  std::chrono::nanoseconds wall{};
+
+  bool operator==(const ModelCall&) const = default;
+};
+
+enum class Role : uint8_t { system, user, assistant, reasoning };
+
+// The conversation as a person reads it, whatever the model's API.
+struct Message {
+  Role role = Role::assistant;
+  std::string text;
+
+  bool operator==(const Message&) const = default;
+};
+
+// Something about an episode that its reader should know.
+struct Finding {
+  std::string rule;  // a stable name, such as slow_core
+  std::string message;
+
+  bool operator==(const Finding&) const = default;
+};
+
+}  // namespace reprise

@@ -1,0 +1,90 @@
+// How an episode starts, and how it ends.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recorder/codec/sha256.h"
+#include "recorder/model/task.h"
+#include "recorder/syscalls/capture_plan.h"
+
+namespace reprise {
+
+// Faults that tests switch on, to show what a remedy or a guard is for.
+struct Faults {
+  bool halt_race = false;
+  bool tlb_race = false;
+  bool panic_on_oom = false;
+
+  bool operator==(const Faults&) const = default;
+};
+
+// A virtual machine, by numbers and hashes alone: nothing here is text that could become an option.
+struct Machine {
+  uint32_t profile = 0;       // fixes QEMU's options, the kernel's patches and the digest
+  uint64_t memory_bytes = 0;  // what the episode's processes may use
+  uint64_t disk_bytes = 0;
+  Sha256 image;
+  Sha256 kernel;
+  Sha256 modules;
+  Sha256 daemon;
+  Sha256 bios;
+  Sha256 boot_rom;
+  Sha256 snapshot;
+  Faults faults;
+
+  bool operator==(const Machine&) const = default;
+};
+
+// Where a trace was made. It is for people to read; nothing acts on it but a warning.
+struct Provenance {
+  std::string reprise_version;
+  std::string qemu_version;
+  std::string libc_version;
+  std::vector<std::string> qemu_options;
+  std::string image_name;
+  std::chrono::sys_seconds recorded_at;
+
+  bool operator==(const Provenance&) const = default;
+};
+
+struct EpisodeHeader {
+  std::string backend;
+  std::string agent;
+  std::map<std::string, std::string> agent_options;
+  uint64_t seed = 0;
+  std::chrono::sys_seconds date;  // what the guest's calendar is set to
+  GuestNs gap;                    // passes before each action
+  double timeout_multiplier = 1;
+  Task task;
+  Machine machine;
+  CapturePlan capture;
+  Provenance provenance;
+
+  bool operator==(const EpisodeHeader&) const = default;
+};
+
+enum class Outcome : uint8_t {
+  passed,
+  failed,
+  unscored,
+  stopped,
+  interrupted,
+  verifier_error,
+  harness_error,
+};
+
+struct Conclusion {
+  Outcome outcome = Outcome::interrupted;
+  std::optional<double> reward;
+  std::map<std::string, double> rewards;  // all that the verifier named
+  std::string end_reason;                 // why the agent ended, such as finished or max_steps
+  std::string error;                      // for an outcome that is an error, its cause
+
+  bool operator==(const Conclusion&) const = default;
+};
+
+}  // namespace reprise

@@ -1,0 +1,56 @@
+// The names that the model's enums have in JSON, in SQL and on the screen.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "recorder/model/conversation.h"
+#include "recorder/model/episode.h"
+#include "recorder/model/step.h"
+
+namespace reprise {
+
+// In the order of the enum's values.
+template <typename Enum>
+inline constexpr std::array<std::string_view, 0> names;
+
+template <>
+inline constexpr auto names<Tool> =
+    std::to_array<std::string_view>({"exec", "write_file", "read_file", "list_dir",
+                                     "list_processes", "list_ports", "list_changes"});
+
+template <>
+inline constexpr auto names<StepKind> =
+    std::to_array<std::string_view>({"setup", "action", "verifier", "rollback"});
+
+template <>
+inline constexpr auto names<Ending> = std::to_array<std::string_view>(
+    {"exited", "signalled", "timed_out", "wall_limit", "interrupted", "panicked"});
+
+template <>
+inline constexpr auto names<Change> =
+    std::to_array<std::string_view>({"created", "changed", "deleted"});
+
+template <>
+inline constexpr auto names<Role> =
+    std::to_array<std::string_view>({"system", "user", "assistant", "reasoning"});
+
+template <>
+inline constexpr auto names<Outcome> = std::to_array<std::string_view>(
+    {"passed", "failed", "unscored", "stopped", "interrupted", "verifier_error", "harness_error"});
+
+template <typename Enum>
+constexpr std::string_view name_of(Enum value) {
+  return names<Enum>.at(static_cast<size_t>(value));
+}
+
+template <typename Enum>
+constexpr std::optional<Enum> from_name(std::string_view name) {
+  const auto* found = std::ranges::find(names<Enum>, name);
+  if (found == names<Enum>.end()) return std::nullopt;
+  return static_cast<Enum>(found - names<Enum>.begin());
+}
+
+}  // namespace reprise

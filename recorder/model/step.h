@@ -1,0 +1,76 @@
+// One step of an episode: an action and all that came of it.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recorder/codec/sha256.h"
+#include "recorder/model/action.h"
+#include "recorder/model/guest_time.h"
+
+namespace reprise {
+
+enum class StepKind : uint8_t { setup, action, verifier, rollback };
+
+enum class Ending : uint8_t {
+  exited,
+  signalled,    // exit_code is 128 plus the signal
+  timed_out,    // in guest time
+  wall_limit,   // the host's wall-clock limit ended it
+  interrupted,  // Ctrl-C ended it
+  panicked,     // the guest's kernel did; `err` holds the cause
+};
+
+// Of a command's stream, this much of the start and as much of the end are kept.
+inline constexpr uint64_t kept_output_bytes = 1 * mib;
+
+struct Output {
+  std::string kept;         // the head, then the tail
+  uint64_t size_bytes = 0;  // all that was written
+
+  bool truncated() const { return size_bytes > kept.size(); }
+  bool operator==(const Output&) const = default;
+};
+
+enum class Change : uint8_t { created, changed, deleted };
+
+struct FileChange {
+  std::string path;
+  Change change = Change::created;
+  uint32_t mode = 0;  // st_mode afterwards; for a deleted file, before
+  uint64_t size_bytes = 0;
+
+  bool operator==(const FileChange&) const = default;
+};
+
+struct StepResult {
+  Ending ending = Ending::exited;
+  int exit_code = 0;
+  Output out;
+  Output err;
+  GuestNs started;  // after the gap
+  GuestNs duration;
+  GuestNs cpu;  // of `duration`, how much the guest's processes spent computing
+  std::vector<FileChange> changes;
+  bool changes_truncated = false;
+
+  bool operator==(const StepResult&) const = default;
+};
+
+struct Step {
+  uint32_t index = 0;              // never reused; the set-up is 0
+  std::optional<uint32_t> parent;  // the step whose state this one starts from
+  StepKind kind = StepKind::action;
+  Action action;
+  StepResult result;
+  uint64_t syscalls = 0;
+  std::optional<Sha256> state_digest;  // none on a back end that is not exact
+  std::chrono::nanoseconds wall{};     // the host's time; never compared
+
+  bool operator==(const Step&) const = default;
+};
+
+}  // namespace reprise

@@ -1,0 +1,43 @@
+// The kinds of failure. tools/cli/main.cpp turns each into an exit status; any other exception is
+// a bug.
+#pragma once
+
+#include <cerrno>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+namespace reprise {
+
+// Bad usage or input. The message names the file, the place and the cause.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Stored or received bytes are not what their format promises.
+class DamagedData : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The host, or a program or service that the harness relies on, failed.
+class HostError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+inline std::string errno_text() {
+  return std::generic_category().message(errno);
+}
+
+// Passes on the result of a system call, or throws "cannot <attempt>: <errno>".
+template <typename Result>
+Result checked(Result result, std::string_view attempt) {
+  if (result >= 0) return result;
+  const std::string cause = errno_text();
+  throw HostError("cannot " + std::string(attempt) + ": " + cause);
+}
+
+}  // namespace reprise

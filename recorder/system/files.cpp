@@ -1,0 +1,45 @@
+#include "recorder/system/files.h"
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "recorder/system/descriptor.h"
+#include "recorder/system/errors.h"
+
+namespace reprise {
+
+std::string read_file(const std::filesystem::path& path) {
+  return read_to_end(open_file(path, O_RDONLY).get());
+}
+
+void write_file(const std::filesystem::path& path, std::string_view bytes) {
+  const Descriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+  try {
+    write_all(file.get(), bytes);
+  } catch (const HostError& error) {
+    throw HostError(path.string() + ": " + error.what());
+  }
+}
+
+std::string read_input_file(const std::filesystem::path& path, uint64_t max_bytes) {
+  const auto check_size = [&](uint64_t size_bytes) {
+    if (size_bytes <= max_bytes) return;
+    throw InputError(path.string() + ": larger than the limit of " + std::to_string(max_bytes) +
+                     " bytes");
+  };
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw InputError(path.string() + ": " + errno_text());
+  if (std::filesystem::is_directory(path)) throw InputError(path.string() + ": is a folder");
+  if (std::filesystem::is_regular_file(path)) check_size(std::filesystem::file_size(path));
+
+  std::string bytes;
+  std::array<char, 65536> buffer;
+  while (const size_t count = read_some(file.get(), buffer)) {
+    check_size(bytes.size() + count);
+    bytes.append(buffer.data(), count);
+  }
+  return bytes;
+}
+
+}  // namespace reprise

@@ -1,0 +1,12 @@
+unit_sources = files('unit/main.cpp')
+foreach area : ['recorder', 'decoder', 'store', 'scenario', 'agents']
+  subdir('unit' / area)
+endforeach
+
+unit_tests = executable(
+  'unit-tests',
+  unit_sources,
+  dependencies: [harness, cpp.find_library('rapidcheck')],
+  override_options: ['optimization=0'],
+)
+test('unit', unit_tests, suite: 'unit')

@@ -1,0 +1,117 @@
+#include "tools/cli/command.h"
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cmath>
+
+#include "harness/host/version.h"
+#include "recorder/system/errors.h"
+
+namespace reprise {
+namespace {
+
+// CLI11 would read 010 as octal, wrap -1 around and accept nan.
+template <typename Number>
+void parse_number(const std::string& name, const std::string& text, Number& value) {
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end || !std::isfinite(value) || std::signbit(value)) {
+    throw InputError(name + ": '" + text + "' is not a " +
+                     (std::is_integral_v<Number> ? "whole number" : "number") + " of 0 or more");
+  }
+}
+
+template <typename Value>
+void assign(const std::string& name, const std::string& text, Value& value) {
+  if constexpr (std::is_arithmetic_v<Value>) {
+    parse_number(name, text, value);
+  } else {
+    value = text;
+  }
+}
+
+template <typename Value>
+void assign(const std::string& name, const std::string& text, std::optional<Value>& value) {
+  assign(name, text, value.emplace());
+}
+
+template <typename Value>
+CLI::Option* add(CLI::App& app, const std::string& name, Value& value, const std::string& help) {
+  return app.add_option_function<std::string>(
+      name, [name, &value](const std::string& text) { assign(name, text, value); }, help);
+}
+
+template <typename Value>
+CLI::Option* add(CLI::App& app, const std::string& name, std::vector<Value>& values,
+                 const std::string& help) {
+  const auto keep = [&values](const std::vector<std::string>& texts) {
+    values.assign(texts.begin(), texts.end());
+  };
+  // An option is repeated for each value, so that it cannot swallow a positional argument.
+  return app.add_option_function<std::vector<std::string>>(name, keep, help)
+      ->allow_extra_args(!name.starts_with('-'));
+}
+
+}  // namespace
+
+Command Command::subcommand(const std::string& name, const std::string& summary) {
+  app_->require_subcommand(1);
+  return {*app_->add_subcommand(name, summary)->require_subcommand(0), *status_};
+}
+
+void Command::flag(const std::string& name, bool& value, const std::string& help) {
+  app_->add_flag(name, value, help);
+}
+
+template <typename Value>
+void Command::option(const std::string& name, const std::string& placeholder, Value& value,
+                     const std::string& help) {
+  add(*app_, name, value, help)->type_name(placeholder);
+}
+
+template <typename Value>
+void Command::required(const std::string& name, const std::string& placeholder, Value& value,
+                       const std::string& help) {
+  add(*app_, name, value, help)->type_name(placeholder)->required();
+}
+
+void Command::on_run(std::function<ExitStatus()> body) {
+  app_->callback([status = status_, body = std::move(body)] { *status = body(); });
+}
+
+using Text = const std::string&;
+using Path = std::filesystem::path;
+template void Command::option(Text, Text, std::string&, Text);
+template void Command::option(Text, Text, Path&, Text);
+template void Command::option(Text, Text, double&, Text);
+template void Command::option(Text, Text, uint64_t&, Text);
+template void Command::option(Text, Text, std::optional<std::string>&, Text);
+template void Command::option(Text, Text, std::optional<Path>&, Text);
+template void Command::option(Text, Text, std::optional<double>&, Text);
+template void Command::option(Text, Text, std::optional<uint64_t>&, Text);
+template void Command::option(Text, Text, std::vector<std::string>&, Text);
+template void Command::option(Text, Text, std::vector<Path>&, Text);
+template void Command::required(Text, Text, std::string&, Text);
+template void Command::required(Text, Text, Path&, Text);
+template void Command::required(Text, Text, std::vector<Path>&, Text);
+
+ExitStatus dispatch(int argc, const char* const* argv, void (*declare)(Command& reprise)) {
+  CLI::App app("Records AI agents' episodes in QEMU and replays them bit for bit.", "reprise");
+  app.set_version_flag("--version", "reprise " + std::string(reprise_version()));
+  ExitStatus status = ExitStatus::done;
+  Command reprise(app, status);
+  declare(reprise);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const std::vector<std::string> unknown = app.remaining(true);
+    const std::string cause =
+        unknown.empty() ? error.what() : "'" + unknown.front() + "' is no command or option here";
+    throw InputError(cause + "; --help lists what there is");
+  }
+  return status;
+}
+
+}  // namespace reprise

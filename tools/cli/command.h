@@ -1,0 +1,55 @@
+// How a subcommand declares itself. This is CLI11, kept out of the commands' own files because it
+// takes so long to compile.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace reprise {
+
+enum class ExitStatus : uint8_t { done = 0, no = 1, bad_input = 2, host_failed = 3 };
+
+// A name without dashes is a positional argument. A value may be a std::string, a path, a double or
+// a uint64_t, an optional one of those, or a vector of strings or paths.
+class Command {
+ public:
+  Command(CLI::App& app, ExitStatus& status) : app_(&app), status_(&status) {}
+
+  Command subcommand(const std::string& name, const std::string& summary);
+
+  void flag(const std::string& name, bool& value, const std::string& help);
+  template <typename Value>
+  void option(const std::string& name, const std::string& placeholder, Value& value,
+              const std::string& help);
+  template <typename Value>
+  void required(const std::string& name, const std::string& placeholder, Value& value,
+                const std::string& help);
+
+  // The object that holds this command's options, which `body` gets once they are parsed.
+  template <typename Options>
+  Options& runs(ExitStatus (*body)(const Options&)) {
+    auto options = std::make_shared<Options>();
+    on_run([options, body] { return body(*options); });
+    return *options;
+  }
+
+ private:
+  void on_run(std::function<ExitStatus()> body);
+
+  CLI::App* app_;
+  ExitStatus* status_;
+};
+
+// Parses the command line and runs the subcommand that it names. Bad usage is an InputError.
+ExitStatus dispatch(int argc, const char* const* argv, void (*declare)(Command& reprise));
+
+}  // namespace reprise
