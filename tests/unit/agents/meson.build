@@ -1,1 +1,1 @@
-unit_sources += files()
+unit_sources += files('script_test.cpp')

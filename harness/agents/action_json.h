@@ -1,0 +1,18 @@
+// The JSON form of an action, which scripts, programs, models and MCP clients all use.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string_view>
+
+#include "recorder/model/action.h"
+
+namespace reprise {
+
+// These throw InputError, whose message names the key and the cause. A null counts as left out.
+
+// An object of a tool's arguments, with the tool under "tool" unless it is exec.
+Action action_from_json(nlohmann::json object);
+
+Action action_from_call(std::string_view tool, const nlohmann::json& arguments);
+
+}  // namespace reprise

@@ -1,0 +1,64 @@
+#include "harness/agents/script_agent.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/agents/action_json.h"
+#include "harness/agents/json_input.h"
+#include "recorder/system/errors.h"
+
+namespace reprise {
+namespace {
+
+class ScriptAgent : public Agent {
+ public:
+  explicit ScriptAgent(std::vector<Action> actions) : actions_(std::move(actions)) {}
+
+  Decision next(Turn& /*turn*/) override {
+    if (taken_ == actions_.size()) return Stop{};
+    return std::move(actions_[taken_++]);
+  }
+
+ private:
+  std::vector<Action> actions_;
+  size_t taken_ = 0;
+};
+
+// Removes the first line, which may end in LF, CRLF or CR, and the byte order mark that it has if
+// it once began a file.
+std::string_view take_line(std::string_view& text) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  const std::string_view line(text.begin(), std::ranges::find_if(text, [](char byte) {
+                                return byte == '\n' || byte == '\r';
+                              }));
+  text.remove_prefix(line.size());
+  if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
+  return line;
+}
+
+}  // namespace
+
+std::vector<Action> parse_script(std::string_view text, std::string_view name) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw InputError(fmt::format("{}: is in UTF-16; save it as UTF-8", name));
+  }
+  std::vector<Action> actions;
+  for (size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = take_line(text);
+    if (line.find_first_not_of(" \t") == std::string_view::npos) continue;
+    try {
+      actions.push_back(action_from_json(parse_json(line)));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: line {}: {}", name, number, error.what()));
+    }
+  }
+  return actions;
+}
+
+std::unique_ptr<Agent> make_script_agent(std::vector<Action> actions) {
+  return std::make_unique<ScriptAgent>(std::move(actions));
+}
+
+}  // namespace reprise

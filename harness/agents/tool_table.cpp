@@ -1,0 +1,49 @@
+#include "harness/agents/tool_table.h"
+
+namespace reprise {
+namespace {
+
+using enum ParameterType;
+
+constexpr Parameter command{"command", name, "The command, in bash's syntax.", &Action::command,
+                            true};
+constexpr Parameter path{"path", name, "Absolute, or relative to the working directory.",
+                         &Action::path, true};
+constexpr Parameter content{"content", bytes, "All that the file is to hold.", &Action::input,
+                            true};
+constexpr Parameter input{"stdin", bytes, "Standard input; empty unless given.", &Action::input};
+constexpr Parameter cwd{"cwd", name, "The working directory; the task's unless given.",
+                        &Action::cwd};
+constexpr Parameter env{"env", variables, "Further environment variables."};
+constexpr Parameter user{"user", name,
+                         "NAME or UID, with an optional :GROUP; the task's user unless given.",
+                         &Action::user};
+constexpr Parameter timeout{"timeout_sec", seconds, "When to give up; 180 unless given."};
+constexpr Parameter intent{"intent", text, "What this step is for, in a few words.",
+                           &Action::intent};
+
+}  // namespace
+
+std::span<const ToolDefinition> tool_table() {
+  static const std::vector<ToolDefinition> table{
+      {Tool::exec,
+       "Run a command in a new shell, without a terminal. The directory and variables do not carry "
+       "over to the next command; files and background processes do.",
+       {command, input, cwd, env, user, timeout, intent}},
+      {Tool::write_file, "Create or replace a file.", {path, content, cwd, user, timeout, intent}},
+      {Tool::read_file, "Read a file.", {path, cwd, user, timeout, intent}, true},
+      {Tool::list_dir,
+       "List a folder's entries, as JSON.",
+       {path, cwd, user, timeout, intent},
+       true},
+      {Tool::list_processes, "List the running processes, as JSON.", {intent}, true},
+      {Tool::list_ports, "List the ports that are listened on, as JSON.", {intent}, true},
+      {Tool::list_changes,
+       "List the files that the last step created, changed or deleted, as JSON.",
+       {intent},
+       true},
+  };
+  return table;
+}
+
+}  // namespace reprise

@@ -1,0 +1,39 @@
+// The tools and their parameters. Scripts are checked against this table, and both model APIs and
+// MCP describe the tools from it.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "recorder/model/action.h"
+
+namespace reprise {
+
+enum class ParameterType : uint8_t {
+  name,       // a string without a NUL
+  text,       // any string
+  bytes,      // any string; or, under the name with _base64 added, any bytes
+  seconds,    // a positive number
+  variables,  // an object of strings
+};
+
+struct Parameter {
+  std::string_view name;
+  ParameterType type;
+  std::string_view description;
+  std::string Action::* field = nullptr;  // for the types that are strings
+  bool required = false;
+};
+
+struct ToolDefinition {
+  Tool tool;
+  std::string_view description;
+  std::vector<Parameter> parameters;
+  bool read_only = false;
+};
+
+// In the order of Tool's values.
+std::span<const ToolDefinition> tool_table();
+
+}  // namespace reprise
