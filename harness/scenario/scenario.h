@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,5 +25,10 @@ struct Scenario {
 
 // `granted` holds the host's variables that ${VAR} may be filled from. Throws InputError.
 Scenario load_scenario(const std::filesystem::path& folder, const Environment& granted);
+
+// The scripts in the scenario's wrong/, by name, each as a stand-in for `solution`. They run beside
+// its files, so that one can start from the right answer and spoil it.
+std::map<std::string, Action> load_wrong_solutions(const std::filesystem::path& folder,
+                                                   const Action& solution);
 
 }  // namespace reprise
