@@ -1,1 +1,1 @@
-harness_sources += files()
+harness_sources += files('lock.cpp', 'scratch.cpp', 'store.cpp', 'user_namespace.cpp')

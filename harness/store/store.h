@@ -10,26 +10,10 @@
 #include <string_view>
 
 #include "harness/host/notify.h"
+#include "harness/store/scratch.h"
 #include "recorder/codec/sha256.h"
-#include "recorder/system/descriptor.h"
 
 namespace reprise {
-
-// A folder to build in, on the store's file system. It goes with this object or, if its process is
-// killed, when the store is next opened.
-class Scratch {
- public:
-  explicit Scratch(const std::filesystem::path& parent);
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-  Descriptor lock_;
-};
 
 class Store {
  public:
@@ -64,6 +48,8 @@ class Store {
                        const std::function<std::string()>& make) const;
 
  private:
+  std::filesystem::path reference_file(std::string_view group, std::string_view key) const;
+
   std::filesystem::path root_;
 };
 

@@ -1,0 +1,87 @@
+#include "harness/images/catalog.h"
+
+#include <sstream>
+
+#include "harness/images/erofs.h"
+
+namespace reprise {
+namespace {
+
+constexpr std::string_view group = "images";
+
+// A reference lists the root, the configuration and the layers, one hash a line.
+std::string to_reference(const StoredImage& image) {
+  std::string text = image.root.hex() + "\n" + image.oci.config.hex() + "\n";
+  for (const Sha256& layer : image.oci.layers) text += layer.hex() + "\n";
+  return text;
+}
+
+}  // namespace
+
+std::optional<StoredImage> Catalog::parse(const std::string& reference) const {
+  std::vector<Sha256> blobs;
+  std::istringstream lines(reference);
+  for (std::string line; std::getline(lines, line);) {
+    const auto blob = Sha256::from_hex(line);
+    if (!blob || !store_.has(*blob)) return std::nullopt;
+    blobs.push_back(*blob);
+  }
+  if (blobs.size() < 2) return std::nullopt;
+  return StoredImage{blobs[0], {blobs[1], {blobs.begin() + 2, blobs.end()}}};
+}
+
+std::optional<StoredImage> Catalog::find(const std::string& name) const {
+  return parse(store_.reference(group, name).value_or(""));
+}
+
+std::vector<std::string> Catalog::names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, reference] : store_.references(group)) {
+    if (parse(reference)) names.push_back(name);
+  }
+  return names;
+}
+
+StoredImage Catalog::find_or_make(const std::string& name,
+                                  const std::function<OciImage()>& make) const {
+  StoredImage image;
+  const auto usable = [&](const std::string& reference) {
+    const auto found = parse(reference);
+    if (found) image = *found;
+    return found.has_value();
+  };
+  store_.remember(group, name, notify_, usable, [&] {
+    image = make_root(make());
+    return to_reference(image);
+  });
+  return image;
+}
+
+StoredImage Catalog::add(const std::string& name, const OciImage& image) const {
+  StoredImage stored = make_root(image);
+  set_name(name, stored);
+  return stored;
+}
+
+void Catalog::set_name(const std::string& name, const StoredImage& image) const {
+  store_.set_reference(group, name, to_reference(image));
+}
+
+Image Catalog::describe(const std::string& name, const StoredImage& image) const {
+  OciSettings settings = read_settings(store_, image.oci);
+  return {name, image.root, std::move(settings.user), std::move(settings.workdir),
+          std::move(settings.env)};
+}
+
+StoredImage Catalog::make_root(const OciImage& image) const {
+  read_settings(store_, image);  // refuses an image that cannot run, before the slow part
+  notify_.progress("writing the image's file system");
+  std::vector<std::filesystem::path> layers;
+  layers.reserve(image.layers.size());
+  for (const Sha256& layer : image.layers) layers.push_back(store_.blob(layer, "image layer"));
+  const Scratch work = store_.scratch();
+  write_erofs(merge_layers(layers), work.path() / "root");
+  return {store_.adopt(work.path() / "root"), image};
+}
+
+}  // namespace reprise

@@ -1,0 +1,45 @@
+// The images that a store holds, by name.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/images/image.h"
+#include "harness/images/oci.h"
+
+namespace reprise {
+
+// An image in both its forms: layers to build on, and the root that a guest mounts.
+struct StoredImage {
+  Sha256 root;
+  OciImage oci;
+};
+
+class Catalog {
+ public:
+  Catalog(const Store& store, const Notify& notify) : store_(store), notify_(notify) {}
+
+  // An image that has lost a blob counts as absent.
+  std::optional<StoredImage> find(const std::string& name) const;
+  std::vector<std::string> names() const;
+
+  // The image of this name, made once if there is none.
+  StoredImage find_or_make(const std::string& name, const std::function<OciImage()>& make) const;
+
+  // Makes the image's root, and gives the name to it.
+  StoredImage add(const std::string& name, const OciImage& image) const;
+  void set_name(const std::string& name, const StoredImage& image) const;
+
+  Image describe(const std::string& name, const StoredImage& image) const;
+
+ private:
+  std::optional<StoredImage> parse(const std::string& reference) const;
+  StoredImage make_root(const OciImage& image) const;
+
+  const Store& store_;
+  const Notify& notify_;
+};
+
+}  // namespace reprise

@@ -1,0 +1,36 @@
+// Container images in the store, as the OCI image specification describes them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/store/store.h"
+#include "recorder/model/action.h"
+
+namespace reprise {
+
+// What Docker gives a container whose image sets no PATH.
+inline constexpr std::string_view default_search_path =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+// Each part is a blob.
+struct OciImage {
+  Sha256 config;
+  std::vector<Sha256> layers;  // tar files, plain or compressed, the lowest first
+};
+
+// The part of an image's configuration that shapes an episode.
+struct OciSettings {
+  std::string user;
+  std::string workdir;
+  Environment env;
+};
+
+// `layer` is a plain tar file.
+OciImage single_layer_image(const Store& store, const Sha256& layer, const Environment& env);
+
+// Throws DamagedData, also for an image that is not for Linux on x86-64.
+OciSettings read_settings(const Store& store, const OciImage& image);
+
+}  // namespace reprise

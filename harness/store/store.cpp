@@ -1,0 +1,166 @@
+#include "harness/store/store.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "harness/store/lock.h"
+#include "recorder/codec/text.h"
+#include "recorder/system/errors.h"
+#include "recorder/system/files.h"
+
+namespace reprise {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<fs::path> path_from_environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+// Without this, a power cut could leave the final name on a file that is still empty.
+void flush(const fs::path& file) {
+  checked(::fsync(open_file(file, O_RDONLY).get()), "write " + file.string());
+}
+
+void seal(const fs::path& file) {
+  flush(file);
+  fs::permissions(file, fs::perms::owner_read | fs::perms::group_read | fs::perms::others_read);
+}
+
+// A reference's file holds its key in base64, a line feed, and its value.
+std::optional<std::pair<std::string, std::string>> read_reference(const fs::path& file) {
+  if (!fs::exists(file)) return std::nullopt;
+  const std::string text = read_file(file);
+  const size_t line_end = text.find('\n');
+  if (line_end == std::string::npos) return std::nullopt;
+  const auto key = from_base64(std::string_view(text).substr(0, line_end));
+  if (!key) return std::nullopt;
+  return std::pair(*key, text.substr(line_end + 1));
+}
+
+}  // namespace
+
+fs::path Store::default_root() {
+  if (const auto home = path_from_environment("REPRISE_HOME")) return *home;
+  if (const auto data = path_from_environment("XDG_DATA_HOME")) return *data / "reprise";
+  if (const auto home = path_from_environment("HOME")) return *home / ".local/share/reprise";
+  throw InputError("the store has no place: set REPRISE_HOME, XDG_DATA_HOME or HOME");
+}
+
+Store::Store(const fs::path& root) : root_(fs::absolute(root)) {
+  for (const char* part : {"blobs", "snapshots", "references", "locks", "scratch"}) {
+    std::error_code failure;
+    fs::create_directories(root_ / part, failure);
+    if (failure) {
+      throw HostError(fmt::format("cannot make the store {}: {}; REPRISE_HOME sets its place",
+                                  root_.string(), failure.message()));
+    }
+  }
+  // A store that belongs to someone else can still be read.
+  if (::access((root_ / "scratch").c_str(), W_OK) == 0) Scratch::sweep(root_ / "scratch");
+}
+
+Scratch Store::scratch() const {
+  return Scratch(root_ / "scratch");
+}
+
+Sha256 Store::add(std::string_view bytes) const {
+  const Sha256 hash = Sha256::of(bytes);
+  if (has(hash)) return hash;
+  const Scratch work = scratch();
+  write_file(work.path() / "blob", bytes);
+  return adopt(work.path() / "blob");
+}
+
+Sha256 Store::adopt(const fs::path& file_in_scratch) const {
+  const Sha256 hash = Sha256::of_file(file_in_scratch);
+  seal(file_in_scratch);
+  fs::rename(file_in_scratch, root_ / "blobs" / hash.hex());
+  return hash;
+}
+
+bool Store::has(const Sha256& hash) const {
+  return fs::exists(root_ / "blobs" / hash.hex());
+}
+
+fs::path Store::blob(const Sha256& hash, std::string_view what) const {
+  if (!has(hash)) {
+    throw HostError(
+        fmt::format("the {} {} is missing from the store {}", what, hash.hex(), root_.string()));
+  }
+  return root_ / "blobs" / hash.hex();
+}
+
+void Store::adopt_snapshot(const fs::path& folder_in_scratch, const Sha256& digest) const {
+  for (const fs::directory_entry& file : fs::recursive_directory_iterator(folder_in_scratch)) {
+    if (file.is_regular_file()) seal(file.path());
+  }
+  std::error_code failure;
+  fs::rename(folder_in_scratch, root_ / "snapshots" / digest.hex(), failure);
+  // A snapshot that is there already holds the same state, and may be in use.
+  if (failure && !snapshot(digest)) {
+    throw HostError("cannot add a snapshot to " + root_.string() + ": " + failure.message());
+  }
+}
+
+std::optional<fs::path> Store::snapshot(const Sha256& digest) const {
+  fs::path folder = root_ / "snapshots" / digest.hex();
+  if (!fs::exists(folder)) return std::nullopt;
+  return folder;
+}
+
+fs::path Store::reference_file(std::string_view group, std::string_view key) const {
+  return root_ / "references" / group / Sha256::of(key).hex();
+}
+
+std::optional<std::string> Store::reference(std::string_view group, std::string_view key) const {
+  const auto entry = read_reference(reference_file(group, key));
+  if (!entry) return std::nullopt;
+  return entry->second;
+}
+
+void Store::set_reference(std::string_view group, std::string_view key,
+                          std::string_view value) const {
+  const Scratch work = scratch();
+  const fs::path draft = work.path() / "reference";
+  write_file(draft, fmt::format("{}\n{}", to_base64(key), value));
+  flush(draft);
+  const fs::path file = reference_file(group, key);
+  fs::create_directories(file.parent_path());
+  fs::rename(draft, file);
+}
+
+std::map<std::string, std::string> Store::references(std::string_view group) const {
+  std::map<std::string, std::string> all;
+  const fs::path folder = root_ / "references" / group;
+  if (!fs::exists(folder)) return all;
+  for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
+    if (auto entry = read_reference(file.path())) all.insert(std::move(*entry));
+  }
+  return all;
+}
+
+std::string Store::remember(std::string_view group, std::string_view key, const Notify& notify,
+                            const std::function<bool(const std::string&)>& usable,
+                            const std::function<std::string()>& make) const {
+  if (const auto value = reference(group, key); value && usable(*value)) return *value;
+
+  const std::string lock_name = fmt::format("{}-{}", group, Sha256::of(key).hex());
+  const Descriptor lock = open_file(root_ / "locks" / lock_name, O_RDWR | O_CREAT);
+  if (!try_lock(lock)) {
+    notify.note(fmt::format("waiting for another run that is adding to the store's {}", group));
+    wait_for_lock(lock);
+  }
+  if (const auto value = reference(group, key); value && usable(*value)) return *value;
+
+  std::string value = make();
+  set_reference(group, key, value);
+  return value;
+}
+
+}  // namespace reprise
