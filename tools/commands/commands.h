@@ -3,4 +3,12 @@
 
 #include "tools/cli/command.h"
 
-namespace reprise {}  // namespace reprise
+namespace reprise {
+
+void declare_export(Command& reprise);
+void declare_image(Command& reprise);
+void declare_mcp(Command& reprise);
+void declare_scenario(Command& reprise);
+void declare_sql(Command& reprise);
+
+}  // namespace reprise
