@@ -78,11 +78,11 @@ OciImage build_base_image(const Store& store, const Notify& notify) {
   const fs::path layer = work.path() / "layer.tar";
   const Descriptor sources = open_file(work.path() / "sources.list", O_RDONLY);
   const Program mmdebstrap{
-      .arguments = with_privileges({"mmdebstrap", "--verbose", "--variant=minbase",
-                                    "--architectures=amd64", "--skip=output/dev",
-                                    fmt::format("--include={}", fmt::join(packages, ",")),
-                                    "--aptopt=" + (work.path() / "transport.conf").string(),
-                                    "--customize-hook=" + finish.string(), release, layer, "-"}),
+      .arguments =
+          with_privileges({"mmdebstrap", "--verbose", "--variant=minbase", "--architectures=amd64",
+                           fmt::format("--include={}", fmt::join(packages, ",")),
+                           "--aptopt=" + (work.path() / "transport.conf").string(),
+                           "--customize-hook=" + finish.string(), release, layer, "-"}),
       .environment = build_environment(work.path()),
       .descriptors = {{0, sources.get()}}};
   run_program(mmdebstrap, notify.progress);
