@@ -1,0 +1,48 @@
+"""Usage: count_tests.py DOCTEST_OUTPUT STATUS PYTEST_JUNIT STATUS
+
+Prints the closing line of tools/test, and fails unless both runners ran tests and all passed.
+"""
+
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+
+def count_doctest(output: str) -> Counter[str]:
+    summary = re.search(r"test cases: *\d+ \| *(\d+) passed \| *(\d+) failed", output)
+    return Counter(passed=int(summary[1]), failed=int(summary[2])) if summary else Counter()
+
+
+def outcome(case: ElementTree.Element) -> str:
+    tags = {child.tag for child in case}
+    if tags & {"failure", "error"}:
+        return "failed"
+    return "skipped" if "skipped" in tags else "passed"
+
+
+def count_junit(report: Path) -> Counter[str]:
+    try:
+        return Counter(map(outcome, ElementTree.parse(report).iter("testcase")))
+    except (OSError, ElementTree.ParseError):
+        return Counter()
+
+
+def with_status(counts: Counter[str], status: str) -> Counter[str]:
+    """A runner that crashed or ran nothing counts as a failure, though no test reported one."""
+    if not counts["failed"] and (status != "0" or not counts["passed"]):
+        counts["failed"] = 1
+    return counts
+
+
+def main(unit_output: str, unit_status: str, e2e_report: str, e2e_status: str) -> int:
+    total = with_status(count_doctest(Path(unit_output).read_text(errors="replace")), unit_status)
+    total += with_status(count_junit(Path(e2e_report)), e2e_status)
+    skipped = f", {total['skipped']} skipped" if total["skipped"] else ""
+    print(f"{total['passed']} passed, {total['failed']} failed{skipped}")
+    return 1 if total["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
