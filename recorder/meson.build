@@ -1,17 +1,38 @@
 recorder_sources = []
 
-subdir('system')
-subdir('codec')
-subdir('decoder')
+# What the probe and the guest daemon use too. It needs no library but Cap'n Proto.
+portable_sources = []
 
-recorder_needs = [capnp, crypto, fmt, sqlite, xxhash, zstd]
-recorder = declare_dependency(
+subdir('system')
+subdir('schema')
+subdir('codec')
+subdir('digest')
+subdir('syscalls')
+subdir('probe')
+subdir('decoder')
+subdir('trace')
+
+portable = declare_dependency(
   link_with: static_library(
-    'recorder',
-    recorder_sources,
+    'portable',
+    portable_sources,
     include_directories: root,
-    dependencies: recorder_needs,
+    dependencies: [capnp.partial_dependency(compile_args: true), xxhash.partial_dependency(compile_args: true)],
+    gnu_symbol_visibility: 'hidden',
   ),
+  sources: schema_headers,
   include_directories: root,
+)
+
+probe = shared_module(
+  'probe',
+  probe_sources,
+  dependencies: [portable, capnp, dependency('glib-2.0', include_type: 'system')],
+  gnu_symbol_visibility: 'hidden',
+)
+
+recorder_needs = [portable, capnp, crypto, fmt, sqlite, zstd]
+recorder = declare_dependency(
+  link_with: static_library('recorder', recorder_sources, dependencies: recorder_needs),
   dependencies: recorder_needs,
 )

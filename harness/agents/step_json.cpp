@@ -1,7 +1,5 @@
 #include "harness/agents/step_json.h"
 
-#include <sys/stat.h>
-
 #include <nlohmann/json.hpp>
 
 #include "recorder/codec/text.h"
@@ -11,26 +9,7 @@ namespace reprise {
 
 using nlohmann::ordered_json;
 
-namespace {
-
-std::string_view file_type_name(uint32_t mode) {
-  switch (mode & S_IFMT) {
-    case S_IFREG:
-      return "file";
-    case S_IFDIR:
-      return "directory";
-    case S_IFLNK:
-      return "symlink";
-    case S_IFIFO:
-      return "fifo";
-    case S_IFSOCK:
-      return "socket";
-    default:
-      return "device";
-  }
-}
-
-}  // namespace
+namespace {}  // namespace
 
 void set_bytes(ordered_json& object, const std::string& key, std::string_view bytes) {
   if (is_utf8(bytes)) {

@@ -1,6 +1,8 @@
 // The names that the model's enums have in JSON, in SQL and on the screen.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -51,6 +53,29 @@ constexpr std::optional<Enum> from_name(std::string_view name) {
   const auto* found = std::ranges::find(names<Enum>, name);
   if (found == names<Enum>.end()) return std::nullopt;
   return static_cast<Enum>(found - names<Enum>.begin());
+}
+
+// As --io names it.
+constexpr std::string_view io_name(const CapturePlan& plan) {
+  return plan.max_data_bytes == full_data_bytes ? "full" : "head";
+}
+
+// Of an st_mode.
+constexpr std::string_view file_type_name(uint32_t mode) {
+  switch (mode & S_IFMT) {
+    case S_IFREG:
+      return "file";
+    case S_IFDIR:
+      return "directory";
+    case S_IFLNK:
+      return "symlink";
+    case S_IFIFO:
+      return "fifo";
+    case S_IFSOCK:
+      return "socket";
+    default:
+      return "device";
+  }
 }
 
 }  // namespace reprise

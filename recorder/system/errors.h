@@ -1,5 +1,5 @@
-// The kinds of failure. tools/cli/main.cpp turns each into an exit status; any other exception is
-// a bug.
+// The kinds of failure. tools/cli/failure.cpp turns each into an exit status; any other exception
+// is a bug.
 #pragma once
 
 #include <cerrno>

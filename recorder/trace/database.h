@@ -27,6 +27,7 @@ class Database {
   // `flags` are those of sqlite3_open_v2. The empty path gives a temporary database.
   Database(const std::filesystem::path& path, int flags);
 
+  const std::string& name() const { return name_; }
   sqlite3* handle() const { return handle_.get(); }
   void execute(const std::string& sql) const;
 

@@ -3,7 +3,7 @@ CREATE TABLE records (
   step INTEGER NOT NULL,
   kind TEXT NOT NULL,
   chain BLOB NOT NULL,     -- SHA-256 of the last record's chain and this record, uncompressed
-  data BLOB NOT NULL       -- a Record of trace.capnp, in one zstd frame
+  data BLOB NOT NULL       -- one zstd frame
 );
 
 CREATE INDEX records_by_step ON records (step, kind);

@@ -1,0 +1,1 @@
+portable_sources += files('page_tree.cpp', 'written_pages.cpp')

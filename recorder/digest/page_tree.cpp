@@ -1,0 +1,53 @@
+#include "recorder/digest/page_tree.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "recorder/system/units.h"
+
+namespace reprise {
+namespace {
+
+constexpr size_t hashes_per_page = page_bytes / sizeof(PageHash);
+
+PageHash hash_page(const char* page) {
+  static const XXH128_hash_t of_zeros =
+      XXH3_128bits(std::array<char, page_bytes>{}.data(), page_bytes);
+  const XXH128_hash_t hash = XXH3_128bits(page, page_bytes);
+  return {hash.low64 ^ of_zeros.low64, hash.high64 ^ of_zeros.high64};
+}
+
+size_t next_level_bytes(size_t level_bytes) {
+  return round_up(level_bytes / hashes_per_page, page_bytes);
+}
+
+}  // namespace
+
+size_t PageTree::storage_bytes(size_t region_bytes) {
+  const size_t level_bytes = next_level_bytes(region_bytes);
+  return level_bytes + (level_bytes > page_bytes ? storage_bytes(level_bytes) : 0);
+}
+
+void PageTree::update(std::vector<size_t> pages) {
+  std::ranges::sort(pages);
+  std::span<const char> below = region_;
+  for (std::span<char> above = storage_; !above.empty();) {
+    pages.erase(std::unique(pages.begin(), pages.end()), pages.end());
+    for (size_t& page : pages) {
+      const PageHash hash = hash_page(&below[page * page_bytes]);
+      std::memcpy(&above[page * sizeof hash], hash.data(), sizeof hash);
+      page /= hashes_per_page;
+    }
+    below = above.first(next_level_bytes(below.size()));
+    above = above.subspan(below.size());
+  }
+}
+
+PageHash PageTree::root() const {
+  return hash_page(storage_.last(page_bytes).data());
+}
+
+}  // namespace reprise

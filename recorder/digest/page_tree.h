@@ -1,0 +1,40 @@
+// The hash tree over a region of guest memory. Traces fix its definition for good:
+//
+//   hash(page) = XXH3-128(page) xor XXH3-128(a page of zeros), low half first, little-endian
+//
+// The hashes of the region's pages, in order and padded with zeros to whole pages, are level 1. The
+// hashes of level 1's pages are level 2, and so on to the first level that is one page. The root is
+// the hash of that page. Zeros hash to zeros, so the tree of a sparse region is sparse.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace reprise {
+
+inline constexpr size_t page_bytes = 4096;
+
+using PageHash = std::array<uint64_t, 2>;
+
+class PageTree {
+ public:
+  // The room that all the levels take, one after another.
+  static size_t storage_bytes(size_t region_bytes);
+
+  // `storage` holds the tree of what the region was; all zeros stand for a region of zeros.
+  PageTree(std::span<const char> region, std::span<char> storage)
+      : region_(region), storage_(storage) {}
+
+  // Takes in that these pages, given by index in any order, may have changed.
+  void update(std::vector<size_t> pages);
+
+  PageHash root() const;
+
+ private:
+  std::span<const char> region_;
+  std::span<char> storage_;
+};
+
+}  // namespace reprise

@@ -1,0 +1,143 @@
+#include "recorder/probe/capturer.h"
+
+#include <fcntl.h>
+
+#include "recorder/probe/gatherer.h"
+
+namespace reprise {
+namespace {
+
+bool runs_at_exit(CaptureKind kind) {
+  return is_io(kind) || kind == CaptureKind::struct_out || kind == CaptureKind::sized_out ||
+         kind == CaptureKind::result_out || kind == CaptureKind::message_name ||
+         kind == CaptureKind::result_descriptor;
+}
+
+bool names_file(CaptureKind kind) {
+  return kind == CaptureKind::descriptor || kind == CaptureKind::path_base ||
+         kind == CaptureKind::result_descriptor;
+}
+
+// The call that socketcall stands for, from as many of its six words as could be read.
+Call unwrap_socketcall(const Call& call, std::string_view bytes) {
+  std::array<uint32_t, 6> words{};
+  bytes.copy(reinterpret_cast<char*>(words.data()), sizeof words);
+  Call inner{call.abi, socketcall_base + static_cast<uint8_t>(call.arguments[0])};
+  std::ranges::copy(words, inner.arguments.begin());
+  return inner;
+}
+
+}  // namespace
+
+Capturer::Capturer(const Cpu& cpu, const Tasks& tasks, const CapturePlan& plan)
+    : cpu_(cpu), tasks_(tasks), max_data_bytes_(plan.max_data_bytes) {
+  for (const CaptureRule& rule : plan.rules) {
+    auto& by_number = rules_.at(static_cast<size_t>(rule.abi));
+    by_number.resize(std::max<size_t>(by_number.size(), rule.number + 1));
+    by_number[rule.number].push_back(rule);
+  }
+}
+
+void Capturer::at_entry(const Call& call, std::vector<Capture>& captures) const {
+  if (call.number < socketcall_base) apply(call, std::nullopt, captures);
+}
+
+void Capturer::at_exit(const Call& call, uint64_t result, std::vector<Capture>& captures) const {
+  if (call.number < socketcall_base) apply(call, result, captures);
+}
+
+void Capturer::apply(const Call& call, std::optional<uint64_t> result,
+                     std::vector<Capture>& captures) const {
+  const auto& by_number = rules_[static_cast<size_t>(call.abi)];
+  if (static_cast<size_t>(call.number) >= by_number.size()) return;
+  for (const CaptureRule& rule : by_number[call.number]) {
+    const bool due = runs_at_exit(rule.kind) == result.has_value();
+    const bool unwraps = rule.kind == CaptureKind::socketcall && call.number < socketcall_base;
+    if (!due && !unwraps) continue;
+    std::optional<Capture> taken = capture(rule, call, result.value_or(0));
+    if (!taken) continue;
+    const std::optional<Call> inner =
+        unwraps ? std::optional(unwrap_socketcall(call, taken->bytes)) : std::nullopt;
+    if (due) captures.push_back(std::move(*taken));
+    if (inner) apply(*inner, result, captures);
+  }
+}
+
+std::optional<std::string> Capturer::path_for(const CaptureRule& rule, const Call& call,
+                                              uint64_t result) const {
+  const uint64_t argument = call.arguments[rule.argument];
+  if (rule.kind == CaptureKind::descriptor) return tasks_.path_of(static_cast<int32_t>(argument));
+  if (rule.kind == CaptureKind::result_descriptor)
+    return tasks_.path_of(static_cast<int32_t>(result));
+  if (cpu_.user_bytes({argument}, 1) == "/") return std::nullopt;
+  const int32_t base =
+      rule.operand == no_operand ? AT_FDCWD : static_cast<int32_t>(call.arguments[rule.operand]);
+  return base == AT_FDCWD ? tasks_.working_directory() : tasks_.path_of(base);
+}
+
+std::optional<Capture> Capturer::capture(const CaptureRule& rule, const Call& call,
+                                         uint64_t result) const {
+  Capture taken{.argument = rule.argument, .kind = rule.kind};
+  if (names_file(rule.kind)) {
+    std::optional<std::string> path = path_for(rule, call, result);
+    if (!path) return std::nullopt;
+    taken.cut = path->size() > max_argument_bytes;
+    taken.bytes = std::move(*path);
+    if (taken.cut) taken.bytes.resize(max_argument_bytes);
+    return taken;
+  }
+
+  const GuestAddress address{call.arguments[rule.argument]};
+  if (!address) return std::nullopt;
+  const uint64_t other = rule.operand < call.arguments.size() ? call.arguments[rule.operand] : 0;
+  const uint64_t limit = is_io(rule.kind)                        ? max_data_bytes_
+                         : rule.kind == CaptureKind::string_list ? max_string_list_bytes
+                                                                 : max_argument_bytes;
+  Gatherer gather(cpu_, call.abi, limit, taken);
+  switch (rule.kind) {
+    case CaptureKind::string:
+      gather.string(address);
+      break;
+    case CaptureKind::string_list:
+      gather.string_list(address);
+      break;
+    case CaptureKind::struct_in:
+    case CaptureKind::struct_out:
+      gather.bytes(address, rule.operand);
+      break;
+    case CaptureKind::sized_in:
+      gather.bytes(address, static_cast<uint32_t>(other));
+      break;
+    case CaptureKind::sized_out:
+      gather.sized_by(address, {other});
+      break;
+    case CaptureKind::result_out:
+      gather.bytes(address, result * rule.operand);
+      break;
+    case CaptureKind::data:
+      gather.bytes(address, std::min(result, other));
+      break;
+    case CaptureKind::vector_data:
+      gather.vectors(address, other, result);
+      break;
+    case CaptureKind::message_data:
+      gather.message(address, result);
+      break;
+    case CaptureKind::messages_data:
+      gather.messages(address, result);
+      break;
+    case CaptureKind::message_name:
+      gather.message_name(address);
+      break;
+    case CaptureKind::socketcall:
+      gather.bytes(address, 6 * sizeof(uint32_t));
+      break;
+    case CaptureKind::descriptor:
+    case CaptureKind::path_base:
+    case CaptureKind::result_descriptor:
+      break;
+  }
+  return taken;
+}
+
+}  // namespace reprise

@@ -1,0 +1,63 @@
+// The guest's registers and virtual memory. Only for callbacks on the CPU's thread. Reading has no
+// effect on the guest: it sets no accessed bit and takes no fault.
+#pragma once
+
+#include <compare>
+#include <cstring>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "recorder/probe/qemu_api.h"
+
+namespace reprise {
+
+struct GuestAddress {
+  uint64_t value = 0;
+
+  GuestAddress operator+(uint64_t offset) const { return {value + offset}; }
+  GuestAddress operator-(uint64_t offset) const { return {value - offset}; }
+  explicit operator bool() const { return value != 0; }
+  auto operator<=>(const GuestAddress&) const = default;
+};
+
+class Cpu {
+ public:
+  explicit Cpu(std::span<const char> ram);
+
+  // The first two arguments of the kernel function that is about to run.
+  uint64_t first_argument() const { return value_of(rdi_); }
+  uint64_t second_argument() const { return value_of(rsi_); }
+
+  // What RDTSC has just returned.
+  uint64_t timestamp() const { return value_of(rdx_) << 32 | value_of(rax_); }
+
+  // The registers that the state digest covers, in its order.
+  std::string digested_registers() const;
+
+  // Zeros if the address is not mapped.
+  template <typename Value = GuestAddress>
+  Value kernel(GuestAddress address) const {
+    Value value{};
+    if (const char* bytes = view(address, sizeof value)) std::memcpy(&value, bytes, sizeof value);
+    return value;
+  }
+  std::string kernel_string(GuestAddress address, size_t max_bytes) const;
+
+  // The bytes of a process from `address` on, as far as the end of their page and `max_bytes`.
+  // Empty if the page is not resident. Valid until the next read.
+  std::string_view user_bytes(GuestAddress address, size_t max_bytes) const;
+
+ private:
+  uint64_t value_of(qemu::Register* handle) const;
+  std::string_view read_register(qemu::Register* handle) const;
+  const char* view(GuestAddress address, size_t size_bytes) const;
+
+  std::span<const char> low_ram_;
+  std::unique_ptr<GByteArray, void (*)(GByteArray*)> buffer_;
+  std::map<std::string, qemu::Register*> registers_;
+  qemu::Register *rax_, *rdx_, *rsi_, *rdi_;
+};
+
+}  // namespace reprise

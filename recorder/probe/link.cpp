@@ -1,0 +1,34 @@
+#include "recorder/probe/link.h"
+
+#include <array>
+
+#include "recorder/syscalls/capture_plan.h"
+#include "recorder/system/descriptor.h"
+#include "recorder/system/errors.h"
+
+namespace reprise {
+namespace {
+
+constexpr uint64_t max_frame_bytes = 2 * full_data_bytes;
+
+using FrameHead = std::array<uint32_t, 2>;  // the kind and the size
+
+}  // namespace
+
+void send_frame(int socket, FrameKind kind, std::string_view bytes) {
+  const FrameHead head{static_cast<uint32_t>(kind), static_cast<uint32_t>(bytes.size())};
+  write_all(socket, {reinterpret_cast<const char*>(head.data()), sizeof head});
+  write_all(socket, bytes);
+}
+
+std::optional<Frame> receive_frame(int socket) {
+  FrameHead head{};
+  if (!read_exactly(socket, {reinterpret_cast<char*>(head.data()), sizeof head}))
+    return std::nullopt;
+  if (head[1] > max_frame_bytes) throw HostError("the probe's link is out of step");
+  Frame frame{static_cast<FrameKind>(head[0]), std::string(head[1], '\0')};
+  if (!read_exactly(socket, frame.bytes)) return std::nullopt;
+  return frame;
+}
+
+}  // namespace reprise

@@ -1,0 +1,45 @@
+// How the harness and the probe talk: frames on a socket, and files on fixed descriptors of QEMU's.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace reprise {
+
+inline constexpr int link_descriptor = 3;
+inline constexpr int ram_descriptor = 4;
+inline constexpr int disk_descriptor = 5;
+inline constexpr int ram_tree_descriptor = 6;
+inline constexpr int disk_tree_descriptor = 7;
+
+// The name by which QEMU opens one of its descriptors.
+inline std::string path_of_descriptor(int descriptor) {
+  return "/proc/self/fd/" + std::to_string(descriptor);
+}
+
+enum class FrameKind : uint8_t {
+  // From the harness: first `setup`, and the others while the probe waits.
+  setup,      // a ProbeSetup
+  request,    // for the mailbox; the guest goes on
+  ask_state,  // answered by `state`
+  land,       // the guest goes on to the landings, because QEMU has been told to stop
+  // From the probe.
+  syscalls,  // a SyscallBlock
+  report,    // from the mailbox; the probe waits
+  panic,     // the kernel's last words; the probe waits
+  state,     // the bytes that the state digest is the SHA-256 of
+};
+
+struct Frame {
+  FrameKind kind;
+  std::string bytes;
+};
+
+void send_frame(int socket, FrameKind kind, std::string_view bytes = {});
+
+// None if the other side has gone.
+std::optional<Frame> receive_frame(int socket);
+
+}  // namespace reprise

@@ -1,0 +1,112 @@
+#include "recorder/probe/probe.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <thread>
+
+#include "recorder/probe/doorbell.h"
+#include "recorder/probe/link.h"
+#include "recorder/schema/probe.capnp.h"
+#include "recorder/syscalls/plan_codec.h"
+
+namespace reprise {
+namespace {
+
+constexpr uint32_t dump_for_panic = 1;  // KMSG_DUMP_PANIC
+constexpr size_t max_panic_bytes = 1024;
+
+// Without its harness, QEMU has no reason to go on.
+Frame receive_or_exit() {
+  std::optional<Frame> frame = receive_frame(link_descriptor);
+  if (!frame) ::_exit(0);
+  return std::move(*frame);
+}
+
+}  // namespace
+
+ProbeSetup receive_setup() {
+  return read_message<wire::ProbeSetup>(receive_or_exit().bytes, [](wire::ProbeSetup::Reader in) {
+    ProbeSetup setup{.capture = read_plan(in.getCapture()),
+                     .halt_race = in.getHaltRace(),
+                     .whole_pagemap = in.getWholePagemap()};
+    if (in.hasLayout()) setup.layout = read_layout(as_view(in.getLayout()));
+    return setup;
+  });
+}
+
+Probe::Booted::Booted(const Cpu& cpu, std::span<const char> guest_ram, const KernelLayout& layout,
+                      const ProbeSetup& setup)
+    : tasks(cpu, layout),
+      tracer(
+          cpu, tasks, setup.capture,
+          [](std::string_view block) { send_frame(link_descriptor, FrameKind::syscalls, block); }),
+      ram(guest_ram, ram_tree_descriptor, setup.whole_pagemap),
+      disk(find_mapping(disk_descriptor), disk_tree_descriptor, setup.whole_pagemap) {}
+
+Probe::Probe(const ProbeSetup& setup) : ram_(find_mapping(ram_descriptor)), cpu_(ram_) {
+  if (setup.layout) booted_ = std::make_unique<Booted>(cpu_, ram_, *setup.layout, setup);
+}
+
+// Any program can execute a marker. For all but the daemon it is the NOP that it looks like.
+bool Probe::rung_by_daemon() const {
+  return !booted_ || booted_->tasks.is_daemon(booted_->tasks.current());
+}
+
+void Probe::ring() {
+  if (!rung_by_daemon()) return;
+  if (booted_) booted_->tracer.flush();
+  uint64_t size_bytes = 0;
+  std::memcpy(&size_bytes, &ram_[mailbox_address], sizeof size_bytes);
+  send_frame(link_descriptor, FrameKind::report,
+             {&ram_[mailbox_address + sizeof size_bytes], std::min(size_bytes, max_message_bytes)});
+  wait_for_harness();
+}
+
+// QEMU's main thread stops the CPU between translation blocks, but may not have got to it yet. Each
+// landing is a block, and gives it twice as long as the last.
+void Probe::landing() {
+  if (!landings_passed_ || !rung_by_daemon()) return;
+  std::this_thread::sleep_for(std::chrono::milliseconds(2 << (*landings_passed_)++));
+}
+
+void Probe::fetch() {
+  if (!rung_by_daemon()) return;
+  landings_passed_.reset();
+  if (!request_) wait_for_harness();
+  if (!request_ || request_->size() > max_message_bytes)
+    throw HostError("no request fits the mailbox");
+  const uint64_t size_bytes = request_->size();
+  std::memcpy(&ram_[mailbox_address], &size_bytes, sizeof size_bytes);
+  request_->copy(&ram_[mailbox_address + sizeof size_bytes], size_bytes);
+  request_.reset();
+}
+
+void Probe::dump_messages() {
+  if (static_cast<uint32_t>(cpu_.first_argument()) != dump_for_panic) return;
+  booted_->tracer.flush();
+  send_frame(link_descriptor, FrameKind::panic,
+             cpu_.kernel_string({cpu_.second_argument()}, max_panic_bytes));
+  wait_for_harness();
+}
+
+void Probe::wait_for_harness() {
+  Frame frame = receive_or_exit();
+  for (; frame.kind == FrameKind::ask_state; frame = receive_or_exit()) {
+    send_frame(link_descriptor, FrameKind::state, state());
+  }
+  if (frame.kind == FrameKind::land) {
+    landings_passed_ = 0;
+  } else {
+    request_ = std::move(frame.bytes);
+  }
+}
+
+std::string Probe::state() {
+  const std::array<PageHash, 2> roots{booted_->ram.root(), booted_->disk.root()};
+  return "reprise state 1\n" +
+         std::string(reinterpret_cast<const char*>(roots.data()), sizeof roots) +
+         cpu_.digested_registers();
+}
+
+}  // namespace reprise

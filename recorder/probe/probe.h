@@ -1,0 +1,54 @@
+// The probe's side of the doorbell: it stands between the daemon and the harness.
+#pragma once
+
+#include <optional>
+
+#include "recorder/probe/region.h"
+#include "recorder/probe/tracer.h"
+
+namespace reprise {
+
+struct ProbeSetup {
+  std::optional<KernelLayout> layout;  // none while the machine boots
+  CapturePlan capture;
+  bool halt_race = false;
+  bool whole_pagemap = false;
+};
+
+ProbeSetup receive_setup();
+
+// Made and used on the CPU's thread, once QEMU has mapped the guest's memory.
+class Probe {
+ public:
+  explicit Probe(const ProbeSetup& setup);
+
+  // Only once the machine has booted.
+  Tracer& tracer() { return booted_->tracer; }
+  void dump_messages();
+
+  void ring();
+  void landing();
+  void fetch();
+
+ private:
+  struct Booted {
+    Booted(const Cpu& cpu, std::span<const char> guest_ram, const KernelLayout& layout,
+           const ProbeSetup& setup);
+    Tasks tasks;
+    Tracer tracer;
+    HashedRegion ram;
+    HashedRegion disk;
+  };
+
+  bool rung_by_daemon() const;
+  void wait_for_harness();
+  std::string state();
+
+  std::span<char> ram_;
+  Cpu cpu_;
+  std::unique_ptr<Booted> booted_;
+  std::optional<std::string> request_;
+  std::optional<int> landings_passed_;  // while QEMU is about to stop
+};
+
+}  // namespace reprise

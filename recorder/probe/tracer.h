@@ -1,0 +1,53 @@
+// Turns the kernel's syscall entries and exits into blocks of events. It works from outside the
+// guest, which can neither see it nor be changed by it.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "recorder/probe/capturer.h"
+#include "recorder/syscalls/block.h"
+
+namespace reprise {
+
+class Tracer {
+ public:
+  using Sink = std::function<void(std::string_view block)>;
+
+  Tracer(const Cpu& cpu, const Tasks& tasks, const CapturePlan& plan, Sink sink)
+      : cpu_(cpu), tasks_(tasks), capturer_(cpu, tasks, plan), sink_(std::move(sink)) {}
+
+  // Each is called at the start of the function of that name in KernelLayout.
+  void enter_64();
+  void enter_int80();
+  void enter_fast_32();
+  void leave_syscall();
+  void begin_new_exec();
+  void do_exit();
+
+  void flush();
+
+ private:
+  struct Pending {
+    bool active = false;
+    uint64_t number = 0;  // in the episode
+    Call call;
+    std::vector<Capture> at_entry;  // only if one of them was unreadable
+    std::vector<Capture> late;
+  };
+
+  void enter(GuestAddress task, const Call& call);
+  void read_again(Pending& pending);
+  SyscallEvent& start_event(EventKind kind, GuestAddress task, const Call& call = {});
+  void add_event();
+
+  const Cpu& cpu_;
+  const Tasks& tasks_;
+  Capturer capturer_;
+  Sink sink_;
+  BlockBuilder block_;
+  SyscallEvent event_;
+  std::unordered_map<uint64_t, Pending> pending_;  // by task
+};
+
+}  // namespace reprise

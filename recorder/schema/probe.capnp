@@ -1,0 +1,23 @@
+# What the harness tells the probe when QEMU starts. Both come from one build, so this may change
+# freely, except for KernelLayout, which boot snapshots hold.
+
+@0xc94e17b8f260d53a;
+$import "/capnp/c++.capnp".namespace("reprise::wire");
+
+using Syscalls = import "syscalls.capnp";
+
+struct ProbeSetup {
+  layout @0 :Data;  # a KernelLayout; null while the machine boots, when no syscall is recorded
+  capture @1 :Syscalls.CapturePlan;
+  haltRace @2 :Bool;      # leave out its remedy
+  wholePagemap @3 :Bool;  # find written pages as on hosts before Linux 6.7
+}
+
+struct KernelLayout {
+  facts @0 :List(Fact);
+
+  struct Fact {
+    name @0 :Text;  # as in recorder/probe/kernel_layout.h
+    value @1 :UInt64;
+  }
+}

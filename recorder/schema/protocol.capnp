@@ -1,0 +1,128 @@
+# What the host and the guest daemon say to each other.
+#
+# They take turns: the daemon hands over one Report and stands still until it has one Request.
+# A trace holds both as they were sent, and a replay feeds the stored requests to the stored daemon.
+# So this protocol only grows: no field is removed, and none changes its meaning.
+#
+# Times are nanoseconds on the guest's clock. Paths and output are bytes. Reports are untrusted.
+
+@0xd5b1a6c0e37f4a21;
+$import "/capnp/c++.capnp".namespace("reprise::wire");
+
+struct Request {
+  union {
+    resume @0 :Void;
+    # Go on with the command. Answered by `progress`.
+
+    boot @1 :Boot;
+    # Once for a machine, before its snapshot is taken. Answered by `booted`.
+
+    begin @2 :Begin;
+    # Once for an episode, before all else. Answered by `done`.
+
+    start @3 :Command;
+    # Answered by `progress`, as are `input` and `cancel`, until one of those is `finished`.
+
+    input @4 :Input;
+    # Only in answer to `wantsInput`.
+
+    cancel @5 :UInt8;
+    # Kill the command and all that it started. The value is the Ending to give it.
+
+    listChanges @6 :Void;
+    # What has changed in the file system since this was last asked. Answered by `changes`, and
+    # asked again while that says `more`.
+
+    openVerifier @7 :Void;
+    # Make the namespace in which commands with `asVerifier` run. Answered by `done`.
+  }
+}
+
+struct Boot {
+  memoryBytes @0 :UInt64;  # the limit of all commands together
+  symbols @1 :List(Text);  # kernel symbols whose addresses the host wants
+}
+
+struct Begin {
+  entropy @0 :Data;  # seeds the kernel's random pool
+  unixSeconds @1 :Int64;
+}
+
+struct Command {
+  program @0 :Program;
+  argument @1 :Data;
+  mode @2 :UInt32;
+  cwd @3 :Data;
+  user @4 :Data;
+  environment @5 :List(Data);  # each NAME=VALUE
+  hasInput @6 :Bool;           # if not, standard input is /dev/null
+  timeoutNs @7 :UInt64;
+  headBytes @8 :UInt64;        # of each stream, how much is sent as it comes
+  tailBytes @9 :UInt64;        # of the rest, how much of the end is sent when the command finishes
+  asVerifier @10 :Bool;
+  shown @11 :Bool;             # whether its output and status are part of the step's result
+
+  enum Program {
+    wait @0;           # no process: `timeoutNs` passes
+    shell @1;          # `argument` is the command
+    writeFile @2;      # the input goes to the path `argument`, as for all that follow
+    readFile @3;       # exits with 2 if there is no such file
+    place @4;          # makes the file, folder or link that `mode` describes, from the input
+    remove @5;         # with all that is under it
+    listDirectory @6;  # these four print a JSON array
+    listProcesses @7;
+    listPorts @8;
+    listChanges @9;    # the last answer to Request.listChanges
+  }
+}
+
+struct Input {
+  bytes @0 :Data;
+  last @1 :Bool;
+}
+
+struct Report {
+  union {
+    done @0 :Void;
+    booted @1 :Booted;
+    progress @2 :Progress;
+    changes @3 :Changes;
+    failure @4 :Text;  # the daemon could not do what was asked
+  }
+}
+
+struct Booted {
+  addresses @0 :List(UInt64);  # of Boot.symbols; 0 for one that the kernel lacks
+  hasShell @1 :Bool;
+}
+
+struct Progress {
+  startedNs @0 :UInt64;
+  nowNs @1 :UInt64;
+  out @2 :Stream;
+  err @3 :Stream;
+  wantsInput @4 :Bool;
+
+  finished @5 :Bool;  # the fields below are set only with this
+  ending @6 :UInt8;   # an Ending of recorder/model/step.h
+  exitCode @7 :Int32;
+  cpuNs @8 :UInt64;
+}
+
+struct Stream {
+  bytes @0 :Data;        # what follows the bytes of the last report
+  sizeBytes @1 :UInt64;  # all that the command has written so far, kept or not
+}
+
+struct Changes {
+  files @0 :List(FileChange);
+  more @1 :Bool;
+  truncated @2 :Bool;  # there were more than the daemon's limit
+}
+
+struct FileChange {
+  path @0 :Data;
+  change @1 :UInt8;  # a Change of recorder/model/step.h
+  mode @2 :UInt32;
+  sizeBytes @3 :UInt64;
+}

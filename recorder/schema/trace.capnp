@@ -1,0 +1,170 @@
+# The records of a trace. docs/trace-format.md says how they are stored and chained, and the structs
+# of the same names in recorder/model/ say what each field means.
+#
+# Fields are only ever added, and a new field's default must mean what older traces did. Enums are
+# stored as the numbers of the model's. A hash is 32 bytes. Names, paths and output are bytes.
+
+@0xb3f09e62a7d418c5;
+$import "/capnp/c++.capnp".namespace("reprise::stored");
+
+using Syscalls = import "syscalls.capnp";
+
+struct Header {
+  # The first record.
+
+  backend @0 :Data;
+  agent @1 :Data;
+  agentOptions @2 :List(Setting);
+  seed @3 :UInt64;
+  unixSeconds @4 :Int64;
+  gapNs @5 :UInt64;
+  timeoutMultiplier @6 :Float64;
+  task @7 :Task;
+  machine @8 :Machine;
+  capture @9 :Syscalls.CapturePlan;
+  provenance @10 :Provenance;
+}
+
+struct Setting {
+  name @0 :Data;
+  value @1 :Data;
+}
+
+struct Task {
+  name @0 :Data;
+  digest @1 :Data;
+  instruction @2 :Data;
+  workdir @3 :Data;
+  user @4 :Data;
+  imageUser @5 :Data;
+  env @6 :List(Setting);
+  setup @7 :Action;  # may be null, like the next two
+  healthCheck @8 :HealthCheck;
+  verifier @9 :Action;
+  agentTimeoutNs @10 :UInt64;  # 0: none
+}
+
+struct HealthCheck {
+  command @0 :Data;
+  intervalNs @1 :UInt64;
+  timeoutNs @2 :UInt64;
+  startPeriodNs @3 :UInt64;
+  retries @4 :UInt32;
+}
+
+struct Machine {
+  profile @0 :UInt32;
+  memoryBytes @1 :UInt64;
+  diskBytes @2 :UInt64;
+  image @3 :Data;
+  kernel @4 :Data;
+  modules @5 :Data;
+  daemon @6 :Data;
+  bios @7 :Data;
+  bootRom @8 :Data;
+  snapshot @9 :Data;
+  haltRace @10 :Bool;
+  tlbRace @11 :Bool;
+  panicOnOom @12 :Bool;
+}
+
+struct Provenance {
+  repriseVersion @0 :Data;
+  qemuVersion @1 :Data;
+  libcVersion @2 :Data;
+  qemuOptions @3 :List(Data);
+  imageName @4 :Data;
+  recordedUnixSeconds @5 :Int64;
+}
+
+struct Action {
+  tool @0 :UInt8;
+  command @1 :Data;
+  path @2 :Data;
+  input @3 :Data;
+  cwd @4 :Data;
+  env @5 :List(Setting);
+  user @6 :Data;
+  timeoutNs @7 :UInt64;  # 0: the default
+  intent @8 :Data;
+  files @9 :List(GuestFile);
+}
+
+struct GuestFile {
+  path @0 :Data;
+  mode @1 :UInt32;
+  content @2 :Data;
+}
+
+struct Step {
+  # The last record of a step. Steps form a tree that only grows: indices count up from 0, and a
+  # parent is an earlier step. A rollback is a step whose parent is not the one just before it.
+
+  index @0 :UInt32;
+  parent @1 :UInt32;  # step 0 has none
+  kind @2 :UInt8;
+  action @3 :Action;
+  syscalls @4 :UInt64;
+  stateDigest @5 :Data;  # null on a back end that is not exact
+  wallNs @6 :Int64;
+
+  # The result. It follows from the step's requests and reports, and a replay checks that it does.
+  ending @7 :UInt8;
+  exitCode @8 :Int32;
+  out @9 :Output;
+  err @10 :Output;
+  startedNs @11 :UInt64;
+  durationNs @12 :UInt64;
+  cpuNs @13 :UInt64;
+  changes @14 :List(FileChange);
+  changesTruncated @15 :Bool;
+}
+
+struct Output {
+  kept @0 :Data;
+  sizeBytes @1 :UInt64;
+}
+
+struct FileChange {
+  path @0 :Data;
+  change @1 :UInt8;
+  mode @2 :UInt32;
+  sizeBytes @3 :UInt64;
+}
+
+struct Message {
+  role @0 :UInt8;
+  text @1 :Data;
+}
+
+struct ModelCall {
+  api @0 :Data;
+  model @1 :Data;
+  request @2 :Data;
+  response @3 :Data;
+  status @4 :Int32;
+  inputTokens @5 :UInt64;
+  outputTokens @6 :UInt64;
+  wallNs @7 :Int64;
+}
+
+struct Finding {
+  rule @0 :Data;
+  message @1 :Data;
+}
+
+struct Seal {
+  # The last record. A trace without one was interrupted.
+
+  outcome @0 :UInt8;
+  hasReward @1 :Bool;
+  reward @2 :Float64;
+  rewards @3 :List(Reward);
+  endReason @4 :Data;
+  error @5 :Data;
+
+  struct Reward {
+    name @0 :Data;
+    value @1 :Float64;
+  }
+}

@@ -1,0 +1,1 @@
+portable_sources += files('block.cpp', 'plan_codec.cpp')

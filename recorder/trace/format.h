@@ -1,0 +1,24 @@
+// What makes an SQLite file a trace.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "recorder/trace/database.h"
+
+namespace reprise {
+
+inline constexpr uint32_t trace_application_id = 0x52505253;  // "RPRS"
+inline constexpr uint32_t trace_format_version = 1;
+
+// Gives an empty database a trace's marks and tables.
+void create_trace_schema(const Database& database);
+
+// By its first bytes alone.
+bool looks_like_trace(const std::filesystem::path& path);
+
+// Opens it read-only, having checked that it is a trace of a known format and holds no SQL but
+// ours.
+std::unique_ptr<Database> open_trace(const std::filesystem::path& path);
+
+}  // namespace reprise

@@ -1,0 +1,123 @@
+#include "recorder/trace/index.h"
+
+#include "recorder/codec/date.h"
+#include "recorder/syscalls/block.h"
+#include "recorder/trace/model_codec.h"
+
+namespace reprise {
+namespace {
+
+std::optional<std::string_view> unless_empty(std::string_view text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
+}  // namespace
+
+Index::Index(const Database& database)
+    : database_(database),
+      insert_late_return_(database, "INSERT INTO late_returns VALUES (?, ?)"),
+      insert_step_(database,
+                   "INSERT INTO steps VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"),
+      insert_change_(database, "INSERT INTO file_changes VALUES (?, ?, ?, ?, ?, ?)"),
+      processes_(database) {}
+
+void Index::add(uint32_t step, RecordKind kind, const std::string& bytes) {
+  switch (kind) {
+    case RecordKind::request:
+    case RecordKind::report:
+    case RecordKind::panic:
+      break;
+    case RecordKind::header:
+      add_header(decode_header(bytes));
+      break;
+    case RecordKind::syscalls:
+      add_syscalls(step, bytes);
+      break;
+    case RecordKind::step: {
+      const Step finished = decode_step(bytes);
+      if (finished.index != step || finished.syscalls != syscalls_in_step()) {
+        throw DamagedData("the step's index or count of syscalls is wrong");
+      }
+      add_step(finished);
+      break;
+    }
+    case RecordKind::message: {
+      const Message message = decode_message(bytes);
+      Statement(database_, "INSERT INTO messages VALUES (?, ?, ?)")
+          .with(step, name_of(message.role), message.text)
+          .run();
+      break;
+    }
+    case RecordKind::model_call: {
+      const ModelCall call = decode_model_call(bytes);
+      Statement(database_, "INSERT INTO model_calls VALUES (?, ?, ?, ?, ?, ?, ?)")
+          .with(step, call.api, call.model, call.status, call.input_tokens, call.output_tokens,
+                call.wall.count())
+          .run();
+      break;
+    }
+    case RecordKind::finding: {
+      const Finding finding = decode_finding(bytes);
+      Statement(database_, "INSERT INTO findings VALUES (?, ?, ?)")
+          .with(step, finding.rule, finding.message)
+          .run();
+      break;
+    }
+    case RecordKind::seal: {
+      const Conclusion end = decode_conclusion(bytes);
+      Statement(database_, "UPDATE episode SET outcome = ?, reward = ?, end_reason = ?, error = ?")
+          .with(name_of(end.outcome), end.reward, unless_empty(end.end_reason),
+                unless_empty(end.error))
+          .run();
+      break;
+    }
+  }
+}
+
+void Index::add_header(const EpisodeHeader& header) {
+  Statement(database_, "INSERT INTO episode VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)")
+      .with(unless_empty(header.task.name), unless_empty(header.task.instruction), header.agent,
+            header.backend, header.seed, format_date(header.date), header.provenance.image_name,
+            io_name(header.capture), name_of(Outcome::interrupted))
+      .run();
+}
+
+void Index::add_syscalls(uint32_t step, const std::string& block) {
+  const uint64_t first_call_of_block = next_call_;
+  read_block(block, events_);
+  for (const SyscallEvent& event : events_) {
+    if (begins_call(event.kind) && event.call != next_call_++)
+      throw DamagedData("a syscall is missing");
+    if (event.kind == EventKind::exit && event.call < first_call_of_block) {
+      BlockBuilder single(event.call + 1);
+      single.add(event);
+      insert_late_return_.with(event.call, Blob{compressor_.compress(single.finish())}).run();
+    }
+    processes_.add(step, event);
+  }
+}
+
+void Index::add_step(const Step& step) {
+  const Action& action = step.action;
+  const StepResult& result = step.result;
+  insert_step_
+      .with(step.index, step.parent, name_of(step.kind), name_of(action.tool),
+            action.tool == Tool::exec ? std::optional<std::string_view>(action.command)
+                                      : std::nullopt,
+            unless_empty(action.path), unless_empty(action.intent), result.exit_code,
+            name_of(result.ending), result.ending == Ending::timed_out, result.out.kept,
+            result.err.kept, result.out.size_bytes, result.err.size_bytes,
+            result.out.truncated() || result.err.truncated(), step.syscalls, result.started.count,
+            result.duration.count, result.cpu.count, step.wall.count(),
+            step.state_digest ? std::optional(step.state_digest->hex()) : std::nullopt)
+      .run();
+  for (const FileChange& file : result.changes) {
+    insert_change_
+        .with(step.index, file.path, name_of(file.change), file_type_name(file.mode),
+              file.mode & ALLPERMS, file.size_bytes)
+        .run();
+  }
+  first_call_of_step_ = next_call_;
+}
+
+}  // namespace reprise

@@ -1,0 +1,15 @@
+recorder_sources += files(
+  'database.cpp',
+  'destination.cpp',
+  'format.cpp',
+  'index.cpp',
+  'model_decoding.cpp',
+  'model_encoding.cpp',
+  'process_index.cpp',
+  'reader.cpp',
+  'record.cpp',
+  'syscall_cursor.cpp',
+  'verify.cpp',
+  'writer.cpp',
+)
+recorder_sources += embed.process('schema.sql')

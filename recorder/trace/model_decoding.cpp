@@ -1,0 +1,203 @@
+#include "recorder/model/names.h"
+#include "recorder/schema/trace.capnp.h"
+#include "recorder/syscalls/plan_codec.h"
+#include "recorder/trace/model_codec.h"
+
+namespace reprise {
+namespace {
+
+constexpr size_t max_list_items = 1'000'000;
+constexpr int64_t max_unix_seconds = 253'402'300'799;  // the end of the year 9999
+
+template <typename List>
+List within_limit(List list) {
+  if (list.size() > max_list_items) throw DamagedData("a list is past the limit");
+  return list;
+}
+
+template <typename Enum>
+Enum read_enum(uint8_t number) {
+  return as_enum(number, static_cast<Enum>(names<Enum>.size() - 1));
+}
+
+Sha256 read_hash(capnp::Data::Reader in) {
+  Sha256 hash;
+  if (in.size() != hash.bytes.size()) throw DamagedData("a hash is not 32 bytes");
+  as_view(in).copy(hash.bytes.data(), hash.bytes.size());
+  return hash;
+}
+
+std::optional<GuestNs> read_timeout(uint64_t timeout_ns) {
+  return timeout_ns != 0 ? std::optional(GuestNs{timeout_ns}) : std::nullopt;
+}
+
+std::chrono::sys_seconds read_date(int64_t unix_seconds) {
+  if (unix_seconds < 0 || unix_seconds > max_unix_seconds)
+    throw DamagedData("a date is out of range");
+  return std::chrono::sys_seconds(std::chrono::seconds(unix_seconds));
+}
+
+Environment read(capnp::List<stored::Setting>::Reader in) {
+  Environment settings;
+  for (const auto setting : within_limit(in))
+    settings[as_string(setting.getName())] = as_view(setting.getValue());
+  return settings;
+}
+
+Action read(stored::Action::Reader in) {
+  Action action{.tool = read_enum<Tool>(in.getTool()),
+                .command = as_string(in.getCommand()),
+                .path = as_string(in.getPath()),
+                .input = as_string(in.getInput()),
+                .cwd = as_string(in.getCwd()),
+                .env = read(in.getEnv()),
+                .user = as_string(in.getUser()),
+                .timeout = read_timeout(in.getTimeoutNs()),
+                .intent = as_string(in.getIntent())};
+  for (const auto file : within_limit(in.getFiles())) {
+    action.files.push_back(
+        {as_string(file.getPath()), file.getMode(), as_string(file.getContent())});
+  }
+  return action;
+}
+
+HealthCheck read(stored::HealthCheck::Reader in) {
+  return {.command = as_string(in.getCommand()),
+          .interval = {in.getIntervalNs()},
+          .timeout = {in.getTimeoutNs()},
+          .start_period = {in.getStartPeriodNs()},
+          .retries = in.getRetries()};
+}
+
+Task read(stored::Task::Reader in) {
+  Task task{.name = as_string(in.getName()),
+            .digest = as_string(in.getDigest()),
+            .instruction = as_string(in.getInstruction()),
+            .workdir = as_string(in.getWorkdir()),
+            .user = as_string(in.getUser()),
+            .image_user = as_string(in.getImageUser()),
+            .env = read(in.getEnv()),
+            .agent_timeout = read_timeout(in.getAgentTimeoutNs())};
+  if (in.hasSetup()) task.setup = read(in.getSetup());
+  if (in.hasHealthCheck()) task.health_check = read(in.getHealthCheck());
+  if (in.hasVerifier()) task.verifier = read(in.getVerifier());
+  return task;
+}
+
+Machine read(stored::Machine::Reader in) {
+  return {.profile = in.getProfile(),
+          .memory_bytes = in.getMemoryBytes(),
+          .disk_bytes = in.getDiskBytes(),
+          .image = read_hash(in.getImage()),
+          .kernel = read_hash(in.getKernel()),
+          .modules = read_hash(in.getModules()),
+          .daemon = read_hash(in.getDaemon()),
+          .bios = read_hash(in.getBios()),
+          .boot_rom = read_hash(in.getBootRom()),
+          .snapshot = read_hash(in.getSnapshot()),
+          .faults = {in.getHaltRace(), in.getTlbRace(), in.getPanicOnOom()}};
+}
+
+Provenance read(stored::Provenance::Reader in) {
+  Provenance provenance{.reprise_version = as_string(in.getRepriseVersion()),
+                        .qemu_version = as_string(in.getQemuVersion()),
+                        .libc_version = as_string(in.getLibcVersion()),
+                        .image_name = as_string(in.getImageName()),
+                        .recorded_at = read_date(in.getRecordedUnixSeconds())};
+  for (const auto option : within_limit(in.getQemuOptions()))
+    provenance.qemu_options.push_back(as_string(option));
+  return provenance;
+}
+
+Output read(stored::Output::Reader in) {
+  return {as_string(in.getKept()), in.getSizeBytes()};
+}
+
+StepResult read_result(stored::Step::Reader in) {
+  StepResult result{.ending = read_enum<Ending>(in.getEnding()),
+                    .exit_code = in.getExitCode(),
+                    .out = read(in.getOut()),
+                    .err = read(in.getErr()),
+                    .started = {in.getStartedNs()},
+                    .duration = {in.getDurationNs()},
+                    .cpu = {in.getCpuNs()},
+                    .changes_truncated = in.getChangesTruncated()};
+  for (const auto file : within_limit(in.getChanges())) {
+    result.changes.push_back({as_string(file.getPath()), read_enum<Change>(file.getChange()),
+                              file.getMode(), file.getSizeBytes()});
+  }
+  return result;
+}
+
+}  // namespace
+
+EpisodeHeader decode_header(const std::string& bytes) {
+  return read_message<stored::Header>(bytes, [](stored::Header::Reader in) {
+    return EpisodeHeader{.backend = as_string(in.getBackend()),
+                         .agent = as_string(in.getAgent()),
+                         .agent_options = read(in.getAgentOptions()),
+                         .seed = in.getSeed(),
+                         .date = read_date(in.getUnixSeconds()),
+                         .gap = {in.getGapNs()},
+                         .timeout_multiplier = in.getTimeoutMultiplier(),
+                         .task = read(in.getTask()),
+                         .machine = read(in.getMachine()),
+                         .capture = read_plan(in.getCapture()),
+                         .provenance = read(in.getProvenance())};
+  });
+}
+
+Step decode_step(const std::string& bytes) {
+  return read_message<stored::Step>(bytes, [](stored::Step::Reader in) {
+    Step step{.index = in.getIndex(),
+              .kind = read_enum<StepKind>(in.getKind()),
+              .action = read(in.getAction()),
+              .result = read_result(in),
+              .syscalls = in.getSyscalls(),
+              .wall = std::chrono::nanoseconds(in.getWallNs())};
+    if (step.index > 0) step.parent = in.getParent();
+    if (step.parent >= step.index) throw DamagedData("a step's parent is not an earlier step");
+    if (in.hasStateDigest()) step.state_digest = read_hash(in.getStateDigest());
+    return step;
+  });
+}
+
+Message decode_message(const std::string& bytes) {
+  return read_message<stored::Message>(bytes, [](stored::Message::Reader in) {
+    return Message{read_enum<Role>(in.getRole()), as_string(in.getText())};
+  });
+}
+
+ModelCall decode_model_call(const std::string& bytes) {
+  return read_message<stored::ModelCall>(bytes, [](stored::ModelCall::Reader in) {
+    return ModelCall{.api = as_string(in.getApi()),
+                     .model = as_string(in.getModel()),
+                     .request = as_string(in.getRequest()),
+                     .response = as_string(in.getResponse()),
+                     .status = in.getStatus(),
+                     .input_tokens = in.getInputTokens(),
+                     .output_tokens = in.getOutputTokens(),
+                     .wall = std::chrono::nanoseconds(in.getWallNs())};
+  });
+}
+
+Finding decode_finding(const std::string& bytes) {
+  return read_message<stored::Finding>(bytes, [](stored::Finding::Reader in) {
+    return Finding{as_string(in.getRule()), as_string(in.getMessage())};
+  });
+}
+
+Conclusion decode_conclusion(const std::string& bytes) {
+  return read_message<stored::Seal>(bytes, [](stored::Seal::Reader in) {
+    Conclusion conclusion{.outcome = read_enum<Outcome>(in.getOutcome()),
+                          .end_reason = as_string(in.getEndReason()),
+                          .error = as_string(in.getError())};
+    if (in.getHasReward()) conclusion.reward = in.getReward();
+    for (const auto reward : within_limit(in.getRewards())) {
+      conclusion.rewards[as_string(reward.getName())] = reward.getValue();
+    }
+    return conclusion;
+  });
+}
+
+}  // namespace reprise

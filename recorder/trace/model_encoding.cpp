@@ -1,0 +1,179 @@
+#include "recorder/schema/trace.capnp.h"
+#include "recorder/syscalls/plan_codec.h"
+#include "recorder/trace/model_codec.h"
+
+namespace reprise {
+namespace {
+
+void write(capnp::List<stored::Setting>::Builder out, const Environment& settings) {
+  uint32_t index = 0;
+  for (const auto& [name, value] : settings) {
+    out[index].setName(as_data(name));
+    out[index++].setValue(as_data(value));
+  }
+}
+
+void write(stored::Action::Builder out, const Action& action) {
+  out.setTool(as_number(action.tool));
+  out.setCommand(as_data(action.command));
+  out.setPath(as_data(action.path));
+  out.setInput(as_data(action.input));
+  out.setCwd(as_data(action.cwd));
+  write(out.initEnv(action.env.size()), action.env);
+  out.setUser(as_data(action.user));
+  out.setTimeoutNs(action.timeout.value_or(GuestNs{}).count);
+  out.setIntent(as_data(action.intent));
+  auto files = out.initFiles(action.files.size());
+  for (size_t i = 0; i < action.files.size(); ++i) {
+    files[i].setPath(as_data(action.files[i].path));
+    files[i].setMode(action.files[i].mode);
+    files[i].setContent(as_data(action.files[i].content));
+  }
+}
+
+void write(stored::HealthCheck::Builder out, const HealthCheck& check) {
+  out.setCommand(as_data(check.command));
+  out.setIntervalNs(check.interval.count);
+  out.setTimeoutNs(check.timeout.count);
+  out.setStartPeriodNs(check.start_period.count);
+  out.setRetries(check.retries);
+}
+
+void write(stored::Task::Builder out, const Task& task) {
+  out.setName(as_data(task.name));
+  out.setDigest(as_data(task.digest));
+  out.setInstruction(as_data(task.instruction));
+  out.setWorkdir(as_data(task.workdir));
+  out.setUser(as_data(task.user));
+  out.setImageUser(as_data(task.image_user));
+  write(out.initEnv(task.env.size()), task.env);
+  if (task.setup) write(out.initSetup(), *task.setup);
+  if (task.health_check) write(out.initHealthCheck(), *task.health_check);
+  if (task.verifier) write(out.initVerifier(), *task.verifier);
+  out.setAgentTimeoutNs(task.agent_timeout.value_or(GuestNs{}).count);
+}
+
+void write(stored::Machine::Builder out, const Machine& machine) {
+  out.setProfile(machine.profile);
+  out.setMemoryBytes(machine.memory_bytes);
+  out.setDiskBytes(machine.disk_bytes);
+  out.setImage(as_data(machine.image.view()));
+  out.setKernel(as_data(machine.kernel.view()));
+  out.setModules(as_data(machine.modules.view()));
+  out.setDaemon(as_data(machine.daemon.view()));
+  out.setBios(as_data(machine.bios.view()));
+  out.setBootRom(as_data(machine.boot_rom.view()));
+  out.setSnapshot(as_data(machine.snapshot.view()));
+  out.setHaltRace(machine.faults.halt_race);
+  out.setTlbRace(machine.faults.tlb_race);
+  out.setPanicOnOom(machine.faults.panic_on_oom);
+}
+
+void write(stored::Provenance::Builder out, const Provenance& provenance) {
+  out.setRepriseVersion(as_data(provenance.reprise_version));
+  out.setQemuVersion(as_data(provenance.qemu_version));
+  out.setLibcVersion(as_data(provenance.libc_version));
+  auto options = out.initQemuOptions(provenance.qemu_options.size());
+  for (size_t i = 0; i < options.size(); ++i) options.set(i, as_data(provenance.qemu_options[i]));
+  out.setImageName(as_data(provenance.image_name));
+  out.setRecordedUnixSeconds(provenance.recorded_at.time_since_epoch().count());
+}
+
+void write(stored::Output::Builder out, const Output& output) {
+  out.setKept(as_data(output.kept));
+  out.setSizeBytes(output.size_bytes);
+}
+
+void write(stored::Step::Builder out, const StepResult& result) {
+  out.setEnding(as_number(result.ending));
+  out.setExitCode(result.exit_code);
+  write(out.initOut(), result.out);
+  write(out.initErr(), result.err);
+  out.setStartedNs(result.started.count);
+  out.setDurationNs(result.duration.count);
+  out.setCpuNs(result.cpu.count);
+  auto changes = out.initChanges(result.changes.size());
+  for (size_t i = 0; i < result.changes.size(); ++i) {
+    changes[i].setPath(as_data(result.changes[i].path));
+    changes[i].setChange(as_number(result.changes[i].change));
+    changes[i].setMode(result.changes[i].mode);
+    changes[i].setSizeBytes(result.changes[i].size_bytes);
+  }
+  out.setChangesTruncated(result.changes_truncated);
+}
+
+}  // namespace
+
+std::string encode(const EpisodeHeader& header) {
+  return write_message<stored::Header>([&](stored::Header::Builder out) {
+    out.setBackend(as_data(header.backend));
+    out.setAgent(as_data(header.agent));
+    write(out.initAgentOptions(header.agent_options.size()), header.agent_options);
+    out.setSeed(header.seed);
+    out.setUnixSeconds(header.date.time_since_epoch().count());
+    out.setGapNs(header.gap.count);
+    out.setTimeoutMultiplier(header.timeout_multiplier);
+    write(out.initTask(), header.task);
+    write(out.initMachine(), header.machine);
+    write_plan(out.initCapture(), header.capture);
+    write(out.initProvenance(), header.provenance);
+  });
+}
+
+std::string encode(const Step& step) {
+  return write_message<stored::Step>([&](stored::Step::Builder out) {
+    out.setIndex(step.index);
+    out.setParent(step.parent.value_or(0));
+    out.setKind(as_number(step.kind));
+    write(out.initAction(), step.action);
+    out.setSyscalls(step.syscalls);
+    if (step.state_digest) out.setStateDigest(as_data(step.state_digest->view()));
+    out.setWallNs(step.wall.count());
+    write(out, step.result);
+  });
+}
+
+std::string encode(const Message& message) {
+  return write_message<stored::Message>([&](stored::Message::Builder out) {
+    out.setRole(as_number(message.role));
+    out.setText(as_data(message.text));
+  });
+}
+
+std::string encode(const ModelCall& call) {
+  return write_message<stored::ModelCall>([&](stored::ModelCall::Builder out) {
+    out.setApi(as_data(call.api));
+    out.setModel(as_data(call.model));
+    out.setRequest(as_data(call.request));
+    out.setResponse(as_data(call.response));
+    out.setStatus(call.status);
+    out.setInputTokens(call.input_tokens);
+    out.setOutputTokens(call.output_tokens);
+    out.setWallNs(call.wall.count());
+  });
+}
+
+std::string encode(const Finding& finding) {
+  return write_message<stored::Finding>([&](stored::Finding::Builder out) {
+    out.setRule(as_data(finding.rule));
+    out.setMessage(as_data(finding.message));
+  });
+}
+
+std::string encode(const Conclusion& conclusion) {
+  return write_message<stored::Seal>([&](stored::Seal::Builder out) {
+    out.setOutcome(as_number(conclusion.outcome));
+    out.setHasReward(conclusion.reward.has_value());
+    out.setReward(conclusion.reward.value_or(0));
+    auto rewards = out.initRewards(conclusion.rewards.size());
+    uint32_t index = 0;
+    for (const auto& [name, value] : conclusion.rewards) {
+      rewards[index].setName(as_data(name));
+      rewards[index++].setValue(value);
+    }
+    out.setEndReason(as_data(conclusion.end_reason));
+    out.setError(as_data(conclusion.error));
+  });
+}
+
+}  // namespace reprise

@@ -1,0 +1,104 @@
+#include "recorder/trace/process_index.h"
+
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace reprise {
+namespace {
+
+constexpr int32_t i386_execve = 11;
+constexpr int32_t i386_execveat = 358;
+
+bool is_exec(const SyscallEvent& entry) {
+  return entry.abi == Abi::i386 ? entry.number == i386_execve || entry.number == i386_execveat
+                                : entry.number == SYS_execve || entry.number == SYS_execveat;
+}
+
+std::string bytes_of(const std::vector<Capture>& captures, CaptureKind kind) {
+  const auto found = std::ranges::find(captures, kind, &Capture::kind);
+  return found != captures.end() ? found->bytes : "";
+}
+
+}  // namespace
+
+// Until it calls execve, a process runs its parent's program.
+ProcessIndex::ProcessIndex(const Database& database)
+    : insert_(database,
+              "INSERT INTO processes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7,"
+              " (SELECT executable FROM processes WHERE id = ?2),"
+              " (SELECT command FROM processes WHERE id = ?2), NULL, NULL, NULL)"),
+      set_program_(database,
+                   "UPDATE processes SET comm = ?, executable = ?, command = ? WHERE id = ?"),
+      set_end_(database,
+               "UPDATE processes SET end_step = ?, ended_ns = ?, exit_code = ? WHERE id = ?") {}
+
+void ProcessIndex::add(uint32_t step, const SyscallEvent& event) {
+  switch (event.kind) {
+    case EventKind::birth:
+      find_or_insert(step, event);
+      break;
+    case EventKind::entry:
+      if (!is_exec(event)) break;
+      find_or_insert(step, event);
+      execs_[event.call] = event.captures;
+      break;
+    case EventKind::exit:
+      if (auto entry = execs_.extract(event.call); entry && event.result == 0) {
+        on_exec(step, event, std::move(entry.mapped()));
+      }
+      break;
+    case EventKind::death:
+      on_death(step, event);
+      break;
+  }
+}
+
+ProcessIndex::Process& ProcessIndex::find_or_insert(uint32_t step, const SyscallEvent& event) {
+  const Thread& thread = event.thread;
+  const auto parent = living_.find(thread.parent_pid);
+  const std::optional<int64_t> parent_id =
+      parent != living_.end() ? std::optional(parent->second.id) : std::nullopt;
+  Process& process = living_[thread.pid];
+  if (process.id == 0) {
+    process.id = next_id_++;
+    insert_
+        .with(process.id, parent_id, thread.pid, thread.parent_pid, step, event.time.count,
+              thread.comm)
+        .run();
+  }
+  process.threads.insert(thread.tid);
+  return process;
+}
+
+void ProcessIndex::on_exec(uint32_t step, const SyscallEvent& exit, std::vector<Capture> captures) {
+  captures.insert(captures.begin(), exit.captures.begin(), exit.captures.end());
+  std::filesystem::path executable = bytes_of(captures, CaptureKind::path_base);
+  if (const std::string path = bytes_of(captures, CaptureKind::string); !path.empty())
+    executable /= path;
+  std::string command = bytes_of(captures, CaptureKind::string_list);
+  if (command.ends_with('\0')) command.pop_back();
+  std::ranges::replace(command, '\0', ' ');
+
+  Process& process = find_or_insert(step, exit);
+  process.threads = {exit.thread.tid};
+  set_program_.with(exit.thread.comm, executable.lexically_normal().string(), command, process.id)
+      .run();
+}
+
+void ProcessIndex::on_death(uint32_t step, const SyscallEvent& death) {
+  const auto found = living_.find(death.thread.pid);
+  if (found == living_.end()) return;
+  found->second.threads.erase(death.thread.tid);
+  if (!found->second.threads.empty()) return;
+  const auto status = static_cast<int>(death.result);
+  set_end_
+      .with(step, death.time.count,
+            WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), found->second.id)
+      .run();
+  living_.erase(found);
+}
+
+}  // namespace reprise

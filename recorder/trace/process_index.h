@@ -1,0 +1,37 @@
+// Keeps the table `processes` in step with the syscall events.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "recorder/syscalls/event.h"
+#include "recorder/trace/database.h"
+
+namespace reprise {
+
+class ProcessIndex {
+ public:
+  explicit ProcessIndex(const Database& database);
+
+  void add(uint32_t step, const SyscallEvent& event);
+
+ private:
+  struct Process {
+    int64_t id = 0;
+    std::set<uint32_t> threads;
+  };
+
+  Process& find_or_insert(uint32_t step, const SyscallEvent& event);
+  void on_exec(uint32_t step, const SyscallEvent& exit, std::vector<Capture> captures);
+  void on_death(uint32_t step, const SyscallEvent& death);
+
+  Statement insert_;
+  Statement set_program_;
+  Statement set_end_;
+  int64_t next_id_ = 1;
+  std::map<uint32_t, Process> living_;              // by pid
+  std::map<uint64_t, std::vector<Capture>> execs_;  // those under way, by call
+};
+
+}  // namespace reprise

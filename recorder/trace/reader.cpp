@@ -1,0 +1,69 @@
+#include "recorder/trace/reader.h"
+
+#include <fmt/format.h>
+
+#include "recorder/trace/format.h"
+#include "recorder/trace/model_codec.h"
+#include "recorder/trace/record.h"
+
+namespace reprise {
+namespace {
+
+template <typename Item>
+std::vector<InStep<Item>> read_all(const Database& database, RecordKind kind,
+                                   Item (*decode)(const std::string&)) {
+  std::vector<InStep<Item>> items;
+  RecordCursor records(
+      database,
+      fmt::format("INDEXED BY records_by_step WHERE step >= 0 AND kind = '{}' ORDER BY step, id",
+                  name_of(kind)));
+  while (const Record* record = records.next())
+    items.push_back({record->step, records.decode(decode)});
+  return items;
+}
+
+}  // namespace
+
+TraceReader::TraceReader(const std::filesystem::path& path)
+    : path_(path), database_(open_trace(path)) {
+  RecordCursor first(*database_, "WHERE id = 0 AND kind = 'header'");
+  if (first.next() == nullptr) throw DamagedData(path.string() + " is damaged: it has no header");
+  header_ = first.decode(decode_header);
+
+  RecordCursor end(*database_, "ORDER BY id DESC");
+  const Record* last = end.next();
+  if (last == nullptr || last->step > end.id()) end.damaged("the records do not add up");
+  end.chain().copy(chain_.bytes.data(), chain_.bytes.size());
+  step_count_ = last->step + (last->kind == RecordKind::step ? 1 : 0);
+  sealed_ = last->kind == RecordKind::seal;
+  if (sealed_) conclusion_ = end.decode(decode_conclusion);
+}
+
+TraceReader::TraceReader(TraceReader&&) noexcept = default;
+TraceReader::~TraceReader() = default;
+
+Step TraceReader::step(uint32_t index) const {
+  RecordCursor records(*database_, fmt::format("WHERE step = {} AND kind = 'step'", index));
+  if (records.next() == nullptr) {
+    throw DamagedData(fmt::format("{} is damaged: step {} is missing", path_.string(), index));
+  }
+  return records.decode(decode_step);
+}
+
+std::vector<InStep<Message>> TraceReader::messages() const {
+  return read_all(*database_, RecordKind::message, decode_message);
+}
+
+std::vector<InStep<ModelCall>> TraceReader::model_calls() const {
+  return read_all(*database_, RecordKind::model_call, decode_model_call);
+}
+
+std::vector<InStep<Finding>> TraceReader::findings() const {
+  return read_all(*database_, RecordKind::finding, decode_finding);
+}
+
+SyscallCursor TraceReader::syscalls(std::optional<uint32_t> step) const {
+  return {*database_, step};
+}
+
+}  // namespace reprise

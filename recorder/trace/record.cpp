@@ -1,0 +1,36 @@
+#include "recorder/trace/record.h"
+
+#include <fmt/format.h>
+
+#include "recorder/codec/compression.h"
+
+namespace reprise {
+
+Sha256 extend_chain(const Sha256& chain, uint32_t step, RecordKind kind, std::string_view bytes) {
+  return Sha256Hasher()
+      .add(chain.view())
+      .add(fmt::format("{} {}\n", step, name_of(kind)))
+      .add(bytes)
+      .finish();
+}
+
+RecordCursor::RecordCursor(const Database& database, const std::string& clause)
+    : database_(&database),
+      rows_(database, "SELECT id, step, kind, chain, data FROM records " + clause) {}
+
+const Record* RecordCursor::next() {
+  if (!rows_.next()) return nullptr;
+  record_.step = static_cast<uint32_t>(rows_.integer(1));
+  const std::optional<RecordKind> kind = from_name<RecordKind>(rows_.bytes(2));
+  if (!kind || record_.step != rows_.integer(1)) damaged("it is of no known kind or step");
+  record_.kind = *kind;
+  record_.bytes = decode([&](const auto&) { return decompress(rows_.bytes(4), max_record_bytes); });
+  return &record_;
+}
+
+void RecordCursor::damaged(std::string_view cause) const {
+  throw DamagedData(fmt::format("{} is damaged at record {}, in step {}: {}", database_->name(),
+                                id(), record_.step, cause));
+}
+
+}  // namespace reprise

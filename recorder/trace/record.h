@@ -1,0 +1,73 @@
+// The records that a trace is made of, and the hash chain through them.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "recorder/codec/sha256.h"
+#include "recorder/model/names.h"
+#include "recorder/system/errors.h"
+#include "recorder/trace/database.h"
+
+namespace reprise {
+
+// Each holds the struct of its name from recorder/schema/, or as noted.
+enum class RecordKind : uint8_t {
+  header,
+  request,
+  syscalls,  // a SyscallBlock
+  report,
+  panic,  // in place of a report: the kernel's message
+  step,
+  message,
+  model_call,
+  finding,
+  seal,
+};
+
+template <>
+inline constexpr auto names<RecordKind> =
+    std::to_array<std::string_view>({"header", "request", "syscalls", "report", "panic", "step",
+                                     "message", "model_call", "finding", "seal"});
+
+inline constexpr uint64_t max_record_bytes = 640 * mib;
+
+struct Record {
+  uint32_t step = 0;  // the number of steps that were finished before it
+  RecordKind kind = RecordKind::header;
+  std::string bytes;
+};
+
+// Before the first record, the chain is 32 zeros.
+Sha256 extend_chain(const Sha256& chain, uint32_t step, RecordKind kind, std::string_view bytes);
+
+// Reads the records that an SQL clause such as "WHERE step = 3 ORDER BY id" picks.
+class RecordCursor {
+ public:
+  explicit RecordCursor(const Database& database, const std::string& clause = "ORDER BY id");
+
+  // Valid until it is called again; null at the end.
+  const Record* next();
+
+  // Of the current record, as the file has them.
+  int64_t id() const { return rows_.integer(0); }
+  std::string_view chain() const { return rows_.bytes(3); }
+
+  // Runs `read` on the current record's bytes, and says where it was if that finds them damaged.
+  template <typename Read>
+  auto decode(const Read& read) const {
+    try {
+      return read(record_.bytes);
+    } catch (const DamagedData& error) {
+      damaged(error.what());
+    }
+  }
+  [[noreturn]] void damaged(std::string_view cause) const;
+
+ private:
+  const Database* database_;
+  Statement rows_;
+  Record record_;
+};
+
+}  // namespace reprise

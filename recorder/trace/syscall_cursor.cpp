@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+
+#include "recorder/codec/compression.h"
+#include "recorder/syscalls/block.h"
+#include "recorder/trace/reader.h"
+#include "recorder/trace/record.h"
+
+namespace reprise {
+namespace {
+
+Syscall begin_call(uint32_t step, SyscallEvent& event) {
+  Syscall call{.step = step,
+               .seq = event.call,
+               .time = event.time,
+               .thread = event.thread,
+               .abi = event.abi,
+               .number = event.number,
+               .arguments = event.arguments,
+               .in_child = event.kind == EventKind::birth,
+               .captures = std::move(event.captures)};
+  if (call.in_child) {
+    call.result = 0;
+    call.duration = GuestNs{};
+  }
+  return call;
+}
+
+void end_call(Syscall& call, SyscallEvent& exit) {
+  call.result = exit.result;
+  call.duration = exit.time - call.time;
+  for (Capture& capture : exit.captures) {
+    std::erase_if(call.captures, [&](const Capture& early) {
+      return early.argument == capture.argument && early.kind == capture.kind;
+    });
+    call.captures.push_back(std::move(capture));
+  }
+}
+
+}  // namespace
+
+struct SyscallCursor::State {
+  RecordCursor blocks;
+  Statement late_return;
+  std::vector<SyscallEvent> events;
+  std::vector<Syscall> calls;
+  size_t position = 0;
+
+  void join(uint32_t step, const std::string& block) {
+    read_block(block, events);
+    calls.clear();
+    position = 0;
+    for (SyscallEvent& event : events) {
+      if (begins_call(event.kind)) {
+        calls.push_back(begin_call(step, event));
+      } else if (event.kind == EventKind::exit && !calls.empty() &&
+                 event.call - calls[0].seq < calls.size()) {
+        end_call(calls[event.call - calls[0].seq], event);
+      }
+    }
+  }
+
+  void join_late_return(Syscall& call) {
+    if (!late_return.with(call.seq).next()) return;
+    read_block(decompress(late_return.bytes(0), max_record_bytes), events);
+    if (events.size() == 1) end_call(call, events[0]);
+  }
+};
+
+SyscallCursor::SyscallCursor(const Database& database, std::optional<uint32_t> step)
+    : state_(new State{
+          RecordCursor(database, fmt::format("WHERE kind = 'syscalls' {} ORDER BY id",
+                                             step ? fmt::format("AND step = {}", *step) : "")),
+          Statement(database, "SELECT data FROM late_returns WHERE seq = ?")}) {}
+
+SyscallCursor::SyscallCursor(SyscallCursor&&) noexcept = default;
+SyscallCursor::~SyscallCursor() = default;
+
+const Syscall* SyscallCursor::next() {
+  State& state = *state_;
+  while (state.position == state.calls.size()) {
+    const Record* record = state.blocks.next();
+    if (record == nullptr) return nullptr;
+    state.blocks.decode([&](const std::string& block) { state.join(record->step, block); });
+  }
+  Syscall& call = state.calls[state.position++];
+  if (!call.result) state.blocks.decode([&](const auto&) { state.join_late_return(call); });
+  return &call;
+}
+
+}  // namespace reprise

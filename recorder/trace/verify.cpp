@@ -1,0 +1,91 @@
+#include "recorder/trace/verify.h"
+
+#include <fmt/format.h>
+#include <sqlite3.h>
+
+#include "recorder/trace/format.h"
+#include "recorder/trace/index.h"
+
+namespace reprise {
+namespace {
+
+void check_pages(const Database& database) {
+  Statement faults(database, "PRAGMA integrity_check(1)");
+  if (faults.next() && faults.bytes(0) != "ok") {
+    throw DamagedData(fmt::format("{} is damaged: {}", database.name(), faults.bytes(0)));
+  }
+}
+
+void check_records(const Database& database, Index& index) {
+  Sha256 chain;
+  uint32_t steps = 0;
+  bool sealed = false;
+  RecordCursor records(database);
+  for (int64_t id = 0; const Record* record = records.next(); ++id) {
+    if (records.id() != id) records.damaged(fmt::format("record {} is missing", id));
+    chain = extend_chain(chain, record->step, record->kind, record->bytes);
+    if (records.chain() != chain.view()) records.damaged("the hash chain breaks there");
+    if (sealed || record->step != steps || (record->kind == RecordKind::header) != (id == 0)) {
+      records.damaged("it is out of order");
+    }
+    records.decode([&](const std::string& bytes) { index.add(record->step, record->kind, bytes); });
+    if (record->kind == RecordKind::step) ++steps;
+    sealed = record->kind == RecordKind::seal;
+  }
+}
+
+// The bytes of a frame depend on zstd's version, so frames are compared by their content.
+bool same_frames(std::string_view stored, std::string_view derived) {
+  try {
+    return decompress(stored, max_record_bytes) == decompress(derived, max_record_bytes);
+  } catch (const DamagedData&) {
+    return false;
+  }
+}
+
+bool same_value(const Statement& stored, const Statement& derived, int column) {
+  if (sqlite3_column_type(stored.handle(), column) != sqlite3_column_type(derived.handle(), column))
+    return false;
+  const bool is_frame = sqlite3_column_name(derived.handle(), column) == std::string_view("data");
+  return stored.bytes(column) == derived.bytes(column) ||
+         (is_frame && same_frames(stored.bytes(column), derived.bytes(column)));
+}
+
+bool same_rows(Statement& stored, Statement& derived) {
+  while (derived.next()) {
+    if (!stored.next()) return false;
+    for (int column = 0; column < sqlite3_column_count(derived.handle()); ++column) {
+      if (!same_value(stored, derived, column)) return false;
+    }
+  }
+  return !stored.next();
+}
+
+void check_tables(const Database& database, const Database& rebuilt) {
+  Statement tables(rebuilt,
+                   "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'records'");
+  while (tables.next()) {
+    const std::string_view name = tables.bytes(0);
+    const std::string query = fmt::format("SELECT * FROM {} ORDER BY rowid", name);
+    Statement stored(database, query);
+    Statement derived(rebuilt, query);
+    if (!same_rows(stored, derived)) {
+      throw DamagedData(fmt::format("{} is damaged: the table {} does not say what the records do",
+                                    database.name(), name));
+    }
+  }
+}
+
+}  // namespace
+
+void verify_trace(const TraceReader& trace) {
+  check_pages(trace.database());
+  const Database rebuilt("", SQLITE_OPEN_READWRITE);
+  rebuilt.execute("BEGIN");
+  create_trace_schema(rebuilt);
+  Index index(rebuilt);
+  check_records(trace.database(), index);
+  check_tables(trace.database(), rebuilt);
+}
+
+}  // namespace reprise

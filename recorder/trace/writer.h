@@ -1,0 +1,42 @@
+// Writes a trace. Whenever the process dies, the file holds whole steps and nothing else.
+#pragma once
+
+#include "recorder/trace/destination.h"
+#include "recorder/trace/index.h"
+
+namespace reprise {
+
+class TraceWriter {
+ public:
+  TraceWriter(const TraceDestination& destination, const EpisodeHeader& header);
+
+  // A step's records, from its first request to its Step, are one transaction. Any other record is
+  // one by itself.
+  void add(RecordKind kind, const std::string& bytes);
+
+  // Drops a step that was not finished, and closes the chain. It works on a full disk too.
+  void seal(const Conclusion& conclusion);
+
+  uint32_t step_count() const { return end_.step_count; }
+  uint64_t syscalls_in_step() const { return index_.syscalls_in_step(); }
+
+ private:
+  struct Position {
+    int64_t record_count = 0;
+    uint32_t step_count = 0;
+    Sha256 chain;
+  };
+
+  bool in_transaction() const;
+
+  Descriptor file_;
+  Descriptor room_for_seal_;
+  Database database_;
+  Statement insert_;
+  Index index_;
+  Compressor compressor_;
+  Position end_;
+  Position committed_;
+};
+
+}  // namespace reprise
