@@ -8,6 +8,7 @@
 #include <string>
 #include <variant>
 
+#include "harness/host/notify.h"
 #include "recorder/model/conversation.h"
 #include "recorder/model/episode.h"
 #include "recorder/model/step.h"
@@ -60,6 +61,7 @@ struct AgentRequest {
   std::map<std::string, std::string> options;  // from --agent-option; a trace holds them
   std::string instruction;
   std::optional<Action> solution;
+  Notify notify;
 };
 
 // Checks all that it can, before any machine starts. Throws InputError.

@@ -1,0 +1,31 @@
+#include "harness/backends/backends.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "harness/tcg/tcg.h"
+#include "recorder/system/errors.h"
+
+namespace reprise {
+
+std::span<const Backend> backends() {
+  static constexpr std::array table{Backend{.name = "tcg",
+                                            .exact_replay = true,
+                                            .records_syscalls = true,
+                                            .prepare = tcg::prepare,
+                                            .start = tcg::start}};
+  return table;
+}
+
+const Backend& find_backend(std::string_view name) {
+  std::vector<std::string_view> known;
+  for (const Backend& backend : backends()) {
+    if (backend.name == name) return backend;
+    known.push_back(backend.name);
+  }
+  throw InputError(
+      fmt::format("this Reprise has no back end '{}'; it has {}", name, fmt::join(known, ", ")));
+}
+
+}  // namespace reprise

@@ -1,0 +1,31 @@
+// The back ends, and what each can do. `doctor` and every refusal read this one table.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "harness/sandbox/sandbox.h"
+#include "harness/store/store.h"
+#include "recorder/model/episode.h"
+
+namespace reprise {
+
+struct Backend {
+  std::string_view name;
+  bool exact_replay;
+  bool records_syscalls;
+
+  // Given the machine's image, sizes and faults, fills in the rest of it and the back end's part of
+  // the provenance. What the store lacks is made.
+  void (*prepare)(const Store&, Machine&, Provenance&, const Notify&);
+
+  // The header may come from anyone's trace.
+  std::unique_ptr<Sandbox> (*start)(const Store&, const EpisodeHeader&, const Notify&);
+};
+
+std::span<const Backend> backends();
+
+// Throws InputError.
+const Backend& find_backend(std::string_view name);
+
+}  // namespace reprise

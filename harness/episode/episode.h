@@ -1,0 +1,41 @@
+// Records one episode: the set-up, the agent's steps, the verifier and the seal.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "harness/agents/agent.h"
+#include "harness/scenario/scenario.h"
+#include "harness/store/store.h"
+#include "recorder/trace/destination.h"
+
+namespace reprise {
+
+// What is set here overrides the scenario.
+struct EpisodeSettings {
+  std::string backend = "tcg";
+  std::string agent;  // its name and options, for the trace
+  std::map<std::string, std::string> agent_options;
+  uint64_t seed = 0;
+  std::optional<std::chrono::sys_seconds> date;  // none: now
+  uint64_t max_data_bytes = head_data_bytes;
+  std::optional<uint64_t> memory_bytes;
+  std::optional<uint64_t> disk_bytes;
+  GuestNs gap{1'000'000'000};
+  double timeout_multiplier = 1;
+  std::optional<uint64_t> max_steps;
+  std::optional<uint64_t> max_tokens;
+  std::optional<GuestNs> agent_timeout;
+  // Of each of the set-up, the agent's part and the verifier, in the host's time.
+  std::chrono::nanoseconds wall_limit = std::chrono::hours(6);
+  std::optional<std::string> reward;  // the name of the one that counts
+  Faults faults;
+};
+
+// What goes wrong before the machine starts is thrown, and leaves no trace. From then on the trace
+// is sealed whatever happens, and the conclusion says what did.
+Conclusion record_episode(const Store& store, const Scenario& scenario,
+                          const EpisodeSettings& settings, Agent& agent,
+                          const TraceDestination& destination, const Notify& notify);
+
+}  // namespace reprise

@@ -1,0 +1,1 @@
+harness_sources += files('agent_loop.cpp', 'episode.cpp', 'guest.cpp', 'reward.cpp', 'steps.cpp', 'tally.cpp')

@@ -1,0 +1,85 @@
+#include "harness/episode/reward.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "harness/agents/json_input.h"
+#include "recorder/codec/text.h"
+#include "recorder/system/errors.h"
+
+namespace reprise {
+namespace {
+
+constexpr const char* default_name = "reward";
+constexpr size_t quoted_bytes = 60;
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  constexpr std::string_view space = " \t\r\n";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(space)));
+  return text.substr(0, text.find_last_not_of(space) + 1);
+}
+
+double parse_number(std::string_view text) {
+  double value = 0;
+  const auto [end, error] =
+      std::from_chars(text.begin() + (text.starts_with('+') ? 1 : 0), text.end(), value);
+  if (error != std::errc() || end != text.end() || !std::isfinite(value)) {
+    throw InputError(
+        fmt::format("'{}' is not a finite number", printable_line(text, quoted_bytes)));
+  }
+  return value;
+}
+
+std::map<std::string, double> parse_names(std::string_view text) {
+  const nlohmann::json object = parse_json(text);
+  if (!object.is_object() || object.empty())
+    throw InputError("it is not an object of names and numbers");
+  std::map<std::string, double> rewards;
+  for (const auto& [name, value] : object.items()) {
+    if (!value.is_number())
+      throw InputError(fmt::format("'{}' is not a number", printable_line(name, quoted_bytes)));
+    rewards[name] = value.get<double>();
+  }
+  return rewards;
+}
+
+}  // namespace
+
+Verdict read_reward(const RewardFile& file) {
+  if (file.path.empty())
+    return {.error =
+                fmt::format("the verifier wrote neither {}", fmt::join(reward_paths, " nor "))};
+  try {
+    if (!file.error.empty()) throw InputError(file.error);
+    const std::string_view text = trimmed(file.text);
+    if (text.empty()) throw InputError("it is empty");
+    if (file.path.ends_with(".json")) return {parse_names(text)};
+    return {{{default_name, parse_number(text)}}};
+  } catch (const InputError& error) {
+    return {.error = fmt::format("{}: {}", file.path, error.what())};
+  }
+}
+
+Conclusion conclude(const Verdict& verdict, const std::optional<std::string>& chosen) {
+  Conclusion conclusion{
+      .outcome = Outcome::verifier_error, .rewards = verdict.rewards, .error = verdict.error};
+  if (verdict.rewards.empty()) return conclusion;
+  const std::string name =
+      chosen.value_or(verdict.rewards.size() == 1 ? verdict.rewards.begin()->first : default_name);
+  const auto found = verdict.rewards.find(name);
+  if (found == verdict.rewards.end()) {
+    conclusion.error = fmt::format(
+        "the verifier gave no reward named '{}'; --reward picks one of those it gave", name);
+    return conclusion;
+  }
+  conclusion.reward = found->second;
+  conclusion.outcome = found->second >= 1 ? Outcome::passed : Outcome::failed;
+  return conclusion;
+}
+
+}  // namespace reprise

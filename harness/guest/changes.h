@@ -1,0 +1,31 @@
+// Which files were created, changed or deleted. It compares two looks at the overlay's upper layer,
+// so it does not matter how a file was written: by write, mmap, sendfile or io_uring.
+#pragma once
+
+#include <vector>
+
+#include "harness/guest/layer.h"
+#include "recorder/model/step.h"
+#include "recorder/system/descriptor.h"
+
+namespace reprise::guest {
+
+struct ChangeList {
+  std::vector<FileChange> files;  // a folder comes before what is in it
+  bool truncated = false;
+};
+
+class ChangeTracker {
+ public:
+  ChangeTracker();
+
+  // Since the last call.
+  ChangeList take();
+
+ private:
+  Descriptor lower_;
+  Descriptor upper_;
+  LayerEntry last_look_;
+};
+
+}  // namespace reprise::guest

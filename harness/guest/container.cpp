@@ -1,0 +1,122 @@
+#include "harness/guest/container.h"
+
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+#include "harness/guest/machine.h"
+#include "harness/guest/views.h"
+#include "recorder/system/errors.h"
+#include "recorder/system/files.h"
+
+namespace reprise::guest {
+namespace {
+
+// For each command, so that a fork bomb leaves room for the next one. It is podman's default.
+constexpr std::string_view max_processes = "2048";
+
+constexpr std::string_view controllers = "+cpu +memory +pids";
+constexpr int harness_failed = 125;
+
+// Whatever `body` throws ends the child, and never unwinds into its copy of the daemon.
+Child fork_into(const Cgroup* group, uint64_t namespaces, const std::function<int()>& body) {
+  int handle = -1;
+  clone_args arguments{
+      .flags = CLONE_PIDFD | namespaces | (group != nullptr ? CLONE_INTO_CGROUP : 0),
+      .pidfd = reinterpret_cast<uintptr_t>(&handle),
+      .exit_signal = SIGCHLD,
+      .cgroup = group != nullptr ? static_cast<uint64_t>(group->descriptor()) : 0};
+  const auto pid =
+      static_cast<pid_t>(checked(::syscall(SYS_clone3, &arguments, sizeof arguments), "fork"));
+  if (pid != 0) return {pid, Descriptor(handle)};
+  try {
+    ::_exit(body());
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "reprise: %s\n", error.what());
+    ::_exit(harness_failed);
+  }
+}
+
+// A process that builds a view, and then only keeps it alive and reaps the orphans in it.
+Child hold_view(const Cgroup* group, uint64_t namespaces, const std::function<void()>& build) {
+  Pipe errors = make_pipe();
+  Child holder = fork_into(group, namespaces, [&]() -> int {
+    ::dup2(errors.write_end.get(), STDERR_FILENO);
+    write_file("/proc/self/oom_score_adj", "-1000");
+    build();
+    std::signal(SIGCHLD, SIG_IGN);
+    ::close_range(0, ~0U, 0);
+    while (true) ::pause();
+  });
+  errors.write_end.close();
+  if (const std::string error = read_to_end(errors.read_end.get()); !error.empty())
+    throw HostError(error);
+  return holder;
+}
+
+void enter(int handle, int namespaces) {
+  checked(::setns(handle, namespaces), "enter a namespace");
+}
+
+}  // namespace
+
+Container::Container(uint64_t memory_bytes)
+    : episode_(std::filesystem::path(cgroup_folder) / "episode"),
+      cpu_statistics_(open_file(episode_.path() / "cpu.stat", O_RDONLY)),
+      own_pid_namespace_(open_file("/proc/self/ns/pid", O_RDONLY)) {
+  write_file(episode_.path().parent_path() / "cgroup.subtree_control", controllers);
+  episode_.set("memory.max", std::to_string(memory_bytes));
+  agent_view_ =
+      hold_view(&episode_, CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWCGROUP, build_agent_view);
+  // A group that hands out controllers may hold no process itself.
+  Cgroup(episode_.path() / "init").set("cgroup.procs", std::to_string(agent_view_.pid));
+  episode_.set("cgroup.subtree_control", "+cpu +pids");
+}
+
+void Container::open_verifier() {
+  episode_.freeze();
+  release_disk_reserve();
+  verifier_view_ = hold_view(nullptr, 0, [&] {
+    enter(agent_view_.handle.get(), CLONE_NEWNS);
+    build_verifier_view();
+  });
+  episode_.set("cgroup.freeze", "0");
+}
+
+const Cgroup& Container::new_group() {
+  groups_.remove_if([](const Cgroup& group) { return group.remove(); });
+  // Orphans of the verifier come to the daemon.
+  while (::waitpid(-1, nullptr, WNOHANG) > 0) {
+  }
+  const Cgroup& group = groups_.emplace_back(episode_.path() / std::to_string(++groups_made_));
+  group.set("pids.max", max_processes);
+  return group;
+}
+
+Child Container::spawn(const Cgroup& group, bool as_verifier,
+                       const std::function<int()>& body) const {
+  enter(as_verifier ? own_pid_namespace_.get() : agent_view_.handle.get(), CLONE_NEWPID);
+  Child child = fork_into(&group, 0, [&] {
+    enter(agent_view_.handle.get(), CLONE_NEWCGROUP);
+    enter((as_verifier ? verifier_view_ : agent_view_).handle.get(), CLONE_NEWNS);
+    return body();
+  });
+  enter(own_pid_namespace_.get(), CLONE_NEWPID);
+  return child;
+}
+
+GuestNs Container::cpu_used() const {
+  constexpr std::string_view first_key = "usage_usec ";
+  std::array<char, 40> text{};
+  checked(::pread(cpu_statistics_.get(), text.data(), text.size() - 1, 0), "read the CPU time");
+  return {1000 * std::strtoull(&text[first_key.size()], nullptr, 10)};
+}
+
+}  // namespace reprise::guest

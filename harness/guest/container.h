@@ -1,0 +1,44 @@
+// The namespaces and limits that commands run in.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <list>
+
+#include "harness/guest/cgroup.h"
+#include "recorder/model/guest_time.h"
+
+namespace reprise::guest {
+
+struct Child {
+  pid_t pid = 0;
+  Descriptor handle;  // a pidfd
+};
+
+class Container {
+ public:
+  explicit Container(uint64_t memory_bytes);
+
+  void open_verifier();
+
+  // A group for one command and all that it starts. It lives until they have ended.
+  const Cgroup& new_group();
+
+  // Runs `body` in a new process, in the agent's view or the verifier's, and exits with its result.
+  Child spawn(const Cgroup& group, bool as_verifier, const std::function<int()>& body) const;
+
+  // The CPU time that all commands have used.
+  GuestNs cpu_used() const;
+
+ private:
+  Cgroup episode_;
+  Descriptor cpu_statistics_;
+  Descriptor own_pid_namespace_;
+  Child agent_view_;
+  Child verifier_view_;
+  std::list<Cgroup> groups_;
+  uint64_t groups_made_ = 0;
+};
+
+}  // namespace reprise::guest

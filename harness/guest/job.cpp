@@ -1,0 +1,146 @@
+#include "harness/guest/job.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "harness/guest/mailbox.h"
+#include "harness/guest/programs.h"
+#include "recorder/codec/message.h"
+
+namespace reprise::guest {
+namespace {
+
+// A report costs the host a little, and is its only chance to end the command. So at each look the
+// daemon reports if there is output or the guest has been computing; an idle guest, whose time
+// costs the host nothing, reports seldom.
+constexpr GuestNs look_interval{100'000'000};
+constexpr GuestNs busy_interval{50'000'000};
+constexpr GuestNs idle_interval{1'000'000'000};
+
+}  // namespace
+
+Job::Job(Container& container, Leftovers& leftovers, wire::Command::Reader command,
+         std::span<const FileChange> last_changes)
+    : container_(container),
+      leftovers_(leftovers),
+      out_(command.getHeadBytes(), command.getTailBytes()),
+      err_(std::min(command.getHeadBytes(), kept_output_bytes), command.getTailBytes()),
+      started_(now()),
+      deadline_(started_ + GuestNs{command.getTimeoutNs()}),
+      cpu_at_start_(container.cpu_used()),
+      next_look_(started_ + look_interval),
+      reported_at_(started_),
+      cpu_at_report_(cpu_at_start_) {
+  if (command.getProgram() != wire::Command::Program::WAIT) spawn(command, last_changes);
+}
+
+void Job::spawn(wire::Command::Reader command, std::span<const FileChange> last_changes) {
+  Descriptor input;
+  if (command.getHasInput()) {
+    Pipe pipe = make_command_pipe();
+    checked(::fcntl(pipe.write_end.get(), F_SETFL, O_NONBLOCK), "set up standard input");
+    input = std::move(pipe.read_end);
+    input_ = std::move(pipe.write_end);
+  } else {
+    input = open_file("/dev/null", O_RDONLY);
+  }
+  const Descriptor out = out_.open();
+  const Descriptor err = err_.open();
+  const Invocation invocation(command);
+  group_ = &container_.new_group();
+  child_ = container_.spawn(*group_, command.getAsVerifier(), [&] {
+    ::dup2(input.get(), STDIN_FILENO);
+    ::dup2(out.get(), STDOUT_FILENO);
+    ::dup2(err.get(), STDERR_FILENO);
+    ::close_range(STDERR_FILENO + 1, ~0U, 0);
+    return run_program(invocation, last_changes);
+  });
+}
+
+void Job::supply(wire::Input::Reader input) {
+  input_chunk_ = as_view(input.getBytes());
+  unsent_ = input_chunk_;
+  input_complete_ = input.getLast();
+  send_input();
+}
+
+void Job::cancel(Ending ending) {
+  finish(ending);
+}
+
+void Job::run(wire::Progress::Builder progress) {
+  while (!finished() && !due_to_report()) wait_for_events();
+  reported_at_ = now();
+  cpu_at_report_ = container_.cpu_used();
+
+  progress.setStartedNs(started_.count);
+  progress.setNowNs(reported_at_.count);
+  out_.report(progress.initOut());
+  err_.report(progress.initErr());
+  progress.setWantsInput(!finished() && wants_input());
+  if (!ending_) return;
+  progress.setFinished(true);
+  progress.setEnding(as_number(*ending_));
+  progress.setExitCode(exit_code_);
+  progress.setCpuNs((cpu_at_report_ - cpu_at_start_).count);
+}
+
+bool Job::due_to_report() {
+  if (wants_input() || out_.full() || err_.full()) return true;
+  const GuestNs time = now();
+  if (time < next_look_) return false;
+  next_look_ = time + look_interval;
+  return out_.has_news() || err_.has_news() || time - reported_at_ >= idle_interval ||
+         container_.cpu_used() - cpu_at_report_ >= busy_interval;
+}
+
+void Job::wait_for_events() {
+  std::array<pollfd, 5> watched{{{child_.handle.get(), POLLIN, 0},
+                                 {out_.descriptor(), POLLIN, 0},
+                                 {err_.descriptor(), POLLIN, 0},
+                                 {input_.get(), POLLOUT, 0},
+                                 {leftovers_.descriptor(), POLLIN, 0}}};
+  const auto& [ended, out, err, input, leftovers] = watched;
+  const GuestNs wake = std::min(next_look_, deadline_);
+  const auto wait_ns = static_cast<long>((wake - std::min(wake, now())).count);
+  const timespec wait{wait_ns / 1'000'000'000, wait_ns % 1'000'000'000};
+  checked(::ppoll(watched.data(), watched.size(), &wait, nullptr), "wait for the command");
+
+  if (out.revents != 0) out_.read();
+  if (err.revents != 0) err_.read();
+  if (input.revents != 0) send_input();
+  if (leftovers.revents != 0) leftovers_.drain();
+  if (ended.revents != 0) {
+    finish(std::nullopt);
+  } else if (now() >= deadline_) {
+    finish(group_ != nullptr ? Ending::timed_out : Ending::exited);
+  }
+}
+
+void Job::send_input() {
+  const ssize_t count = ::write(input_.get(), unsent_.data(), unsent_.size());
+  const bool reader_gone = count < 0 && errno != EAGAIN;
+  if (count > 0) unsent_.remove_prefix(count);
+  if (reader_gone || (unsent_.empty() && input_complete_)) input_.close();
+}
+
+void Job::finish(std::optional<Ending> imposed) {
+  if (group_ == nullptr) {
+    ending_ = imposed;
+    if (imposed != Ending::exited) exit_code_ = 128 + SIGKILL;
+    return;
+  }
+  if (imposed) group_->kill();
+
+  siginfo_t status{};
+  checked(::waitid(P_PID, child_.pid, &status, WEXITED), "collect the command");
+  const bool exited = status.si_code == CLD_EXITED;
+  exit_code_ = exited ? status.si_status : 128 + status.si_status;
+  ending_ = imposed.value_or(exited ? Ending::exited : Ending::signalled);
+  leftovers_.adopt(out_.close());
+  leftovers_.adopt(err_.close());
+}
+
+}  // namespace reprise::guest

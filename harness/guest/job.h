@@ -1,0 +1,56 @@
+// One command from its start to its end: its input, its output and its timeout.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "harness/guest/container.h"
+#include "harness/guest/streams.h"
+#include "recorder/model/step.h"
+#include "recorder/schema/protocol.capnp.h"
+
+namespace reprise::guest {
+
+class Job {
+ public:
+  Job(Container& container, Leftovers& leftovers, wire::Command::Reader command,
+      std::span<const FileChange> last_changes);
+
+  void supply(wire::Input::Reader input);
+  void cancel(Ending ending);
+
+  // Lets the command run until there is reason to turn to the host.
+  void run(wire::Progress::Builder progress);
+
+  bool finished() const { return ending_.has_value(); }
+
+ private:
+  void spawn(wire::Command::Reader command, std::span<const FileChange> last_changes);
+  bool wants_input() const { return input_ && unsent_.empty() && !input_complete_; }
+  bool due_to_report();
+  void wait_for_events();
+  void send_input();
+  void finish(std::optional<Ending> imposed);
+
+  Container& container_;
+  Leftovers& leftovers_;
+  const Cgroup* group_ = nullptr;  // null for a wait, which has no process
+  Child child_;
+  OutputStream out_;
+  OutputStream err_;
+  Descriptor input_;
+  std::string input_chunk_;
+  std::string_view unsent_;
+  bool input_complete_ = false;
+
+  GuestNs started_;
+  GuestNs deadline_;
+  GuestNs cpu_at_start_;
+  GuestNs next_look_;
+  GuestNs reported_at_;
+  GuestNs cpu_at_report_;
+  std::optional<Ending> ending_;
+  int exit_code_ = 0;
+};
+
+}  // namespace reprise::guest

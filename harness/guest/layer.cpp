@@ -1,0 +1,71 @@
+#include "harness/guest/layer.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include <memory>
+
+#include "recorder/system/descriptor.h"
+
+namespace reprise::guest {
+namespace {
+
+constexpr int max_depth = 256;
+constexpr int folder_flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC;
+
+int64_t nanoseconds(const timespec& time) {
+  // It may wrap for a date centuries away, and is then still good for comparing.
+  return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
+}
+
+void look_into(int folder, LayerEntry& entry, int depth, Look& look) {
+  entry.opaque = ::fgetxattr(folder, "trusted.overlay.opaque", nullptr, 0) > 0;
+  for (const std::string& name : names_in(folder, ".")) {
+    const std::optional<Stamp> stamp = stamp_of(folder, name);
+    if (!stamp) continue;
+    // No command can make a device, so every one here is a whiteout.
+    LayerEntry& child = entry.children[name] = {.stamp = *stamp, .whiteout = S_ISCHR(stamp->mode)};
+    if (!S_ISDIR(stamp->mode)) {
+      look.last_touched_ns = std::max(look.last_touched_ns, stamp->touched_ns);
+    } else if (depth == max_depth) {
+      look.complete = false;
+    } else if (const Descriptor inner{::openat(folder, name.c_str(), folder_flags)}) {
+      look_into(inner.get(), child, depth + 1, look);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Stamp> stamp_of(int folder, const std::string& path) {
+  struct stat status = {};
+  if (::fstatat(folder, path.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
+  return Stamp{status.st_mode,
+               status.st_uid,
+               status.st_gid,
+               static_cast<uint64_t>(status.st_size),
+               status.st_ino,
+               nanoseconds(status.st_mtim),
+               nanoseconds(status.st_ctim)};
+}
+
+std::vector<std::string> names_in(int folder, const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(
+      ::fdopendir(::openat(folder, path.c_str(), folder_flags)), ::closedir);
+  std::vector<std::string> names;
+  while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
+Look look_at_upper_layer(int folder) {
+  Look look{.root = {.stamp = stamp_of(folder, ".").value_or(Stamp{})}};
+  look_into(folder, look.root, 0, look);
+  return look;
+}
+
+}  // namespace reprise::guest

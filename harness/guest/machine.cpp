@@ -1,0 +1,183 @@
+#include "harness/guest/machine.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <linux/random.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <set>
+
+#include "harness/guest/mounts.h"
+#include "recorder/system/descriptor.h"
+#include "recorder/system/files.h"
+#include "recorder/system/units.h"
+
+namespace reprise::guest {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view host_name = "reprise";
+constexpr const char* reserve_folder = "/disk/reserve";
+
+constexpr auto kernel_settings = std::to_array<std::pair<const char*, const char*>>({
+    // Part of the remedy for the TLB race: this reclaim clears accessed bits in code of its own.
+    {"/sys/kernel/mm/lru_gen/enabled", "0"},
+    {"/proc/sys/kernel/printk", "1"},
+    {"/proc/sys/kernel/dmesg_restrict", "1"},
+    {"/proc/sys/kernel/modules_disabled", "1"},
+    {"/proc/sys/kernel/sched_rt_runtime_us", "-1"},
+    // In a mount namespace of its own, the agent could take the verifier's mount points away.
+    {"/proc/sys/user/max_user_namespaces", "0"},
+    // The verifier's processes live in this PID namespace. Keep their numbers apart from the
+    // agent's.
+    {"/proc/sys/kernel/pid_max", "4194304"},
+    {"/proc/sys/kernel/ns_last_pid", "1000000"},
+    {"/proc/sys/net/ipv4/ping_group_range", "0 0"},
+});
+
+void load_modules(const fs::path& folder) {
+  for (const fs::path& module : std::set<fs::path>(fs::directory_iterator(folder), {})) {
+    checked(::syscall(SYS_finit_module, open_file(module, O_RDONLY).get(), "", 0),
+            "load " + module.string());
+  }
+}
+
+void bring_up_loopback() {
+  const Descriptor socket(checked(::socket(AF_INET, SOCK_DGRAM, 0), "make a socket"));
+  ifreq request{.ifr_ifrn = {"lo"}};
+  request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+  checked(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "bring up the loopback");
+}
+
+// A flush would complete on a thread of the host's, at a time that no replay could repeat.
+void prepare_pmem(const std::string& name) {
+  for (int attempt = 0; attempt < 1000 && !fs::exists("/dev/" + name); ++attempt) ::usleep(10'000);
+  write_file("/sys/block/" + name + "/queue/write_cache", "write through");
+}
+
+// What a container runtime adds to any image. Links in the image are not followed.
+void furnish(const fs::path& root) {
+  for (const char* name : {"dev", "etc", "proc", "sys", "tmp"}) {
+    if (fs::is_directory(fs::symlink_status(root / name))) continue;
+    fs::remove(root / name);
+    fs::create_directory(root / name);
+    if (name == std::string_view("tmp")) fs::permissions(root / name, fs::perms{01777});
+  }
+  const std::string name(host_name);
+  for (const auto& [file, text] :
+       {std::pair{"etc/hostname", name + "\n"},
+        {"etc/hosts",
+         "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost\n127.0.1.1\t" + name + "\n"}}) {
+    fs::remove(root / file);
+    write_file(root / file, text);
+  }
+}
+
+}  // namespace
+
+void become_init() {
+  ::umask(022);
+  std::signal(SIGPIPE, SIG_IGN);
+  ::prctl(PR_SET_NAME, "reprise");
+  // With this, not even root can look into the daemon's children before they call execve.
+  ::prctl(PR_SET_DUMPABLE, 0);
+  load_modules("/modules");
+  fs::remove_all("/modules");
+
+  // pivot_root, which the commands' namespace needs, does not work from the initramfs.
+  mount_new("tmpfs", "/next", "tmpfs", 0, "mode=700");
+  fs::current_path("/next");
+  checked(::mount(".", "/", nullptr, MS_MOVE, nullptr), "move the root");
+  checked(::chroot("."), "change the root");
+  mount_new("proc", "/proc", "proc");
+  mount_new("sysfs", "/sys", "sysfs");
+  mount_new("devtmpfs", "/dev", "devtmpfs");
+}
+
+void tune_kernel() {
+  for (const auto& [path, value] : kernel_settings) write_file(path, value);
+  checked(::sethostname(host_name.data(), host_name.size()), "set the host name");
+  bring_up_loopback();
+
+  const rlimit files{524288, 524288};
+  checked(::setrlimit(RLIMIT_NOFILE, &files), "raise the limit on files");
+  // However many processes the agent starts, the daemon runs when it wants to.
+  const sched_param priority{1};
+  checked(::sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority), "take priority");
+}
+
+void mount_image() {
+  prepare_pmem("pmem0");
+  prepare_pmem("pmem1");
+  mount_new("/dev/pmem0", image_folder, "erofs", MS_RDONLY, "dax=always");
+  mount_new("/dev/pmem1", "/disk", "ext4", 0, "dax=always,nobarrier");
+  fs::create_directory(upper_folder);
+  fs::create_directory("/disk/work");
+  const std::string layers =
+      std::string("lowerdir=") + image_folder + ",upperdir=" + upper_folder + ",workdir=/disk/work";
+  mount_new("overlay", overlay_folder, "overlay", 0, layers.c_str());
+  furnish(overlay_folder);
+
+  fs::create_directory(reserve_folder);
+  for (int i = 0; i < 16; ++i) {
+    write_file(fs::path(reserve_folder) / std::to_string(i), std::string(64 * kib, '\0'));
+  }
+  mount_new("cgroup", cgroup_folder, "cgroup2", 0, "nsdelegate");
+}
+
+bool image_has_shell() {
+  const Descriptor root = open_file(overlay_folder, O_PATH);
+  const open_how how{.flags = O_PATH, .resolve = RESOLVE_IN_ROOT};
+  return std::ranges::any_of(shells, [&](const char* shell) {
+    return static_cast<bool>(
+        Descriptor(static_cast<int>(::syscall(SYS_openat2, root.get(), shell, &how, sizeof how))));
+  });
+}
+
+void release_disk_reserve() {
+  fs::remove_all(reserve_folder);
+}
+
+// A line is "ADDRESS TYPE NAME", with 16 digits of address.
+std::vector<uint64_t> find_kernel_symbols(const std::vector<std::string>& names) {
+  constexpr size_t name_column = 19;
+  const std::string table = read_file("/proc/kallsyms");
+  std::vector<uint64_t> addresses(names.size());
+  for (size_t line = 0; line < table.size();) {
+    const size_t end = table.find('\n', line);
+    const std::string_view name(&table[line + name_column], &table[end]);
+    const size_t index = std::ranges::find(names, name) - names.begin();
+    if (index < names.size()) addresses[index] = std::strtoull(&table[line], nullptr, 16);
+    line = end + 1;
+  }
+  return addresses;
+}
+
+void begin_episode(std::string_view entropy, int64_t unix_seconds) {
+  struct {
+    int bits;
+    int size_bytes;
+    std::array<char, 64> bytes;
+  } pool{};
+  pool.size_bytes = static_cast<int>(entropy.copy(pool.bytes.data(), pool.bytes.size()));
+  pool.bits = 8 * pool.size_bytes;
+  const Descriptor random = open_file("/dev/urandom", O_WRONLY);
+  checked(::ioctl(random.get(), RNDADDENTROPY, &pool), "add entropy");
+  checked(::ioctl(random.get(), RNDRESEEDCRNG), "reseed");
+
+  const timespec date{.tv_sec = unix_seconds};
+  checked(::clock_settime(CLOCK_REALTIME, &date), "set the date");
+}
+
+}  // namespace reprise::guest

@@ -1,0 +1,47 @@
+#include "harness/tcg/boot_files.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include "harness/host/process.h"
+#include "recorder/system/files.h"
+
+namespace reprise::tcg {
+namespace {
+
+// A member of a newc archive. Its bytes end up in the guest's memory, and so in every digest: they
+// must not depend on the version of a library.
+std::string cpio_member(std::string_view name, uint32_t mode, std::string_view content) {
+  const std::array<size_t, 13> fields{
+      1, mode, 0, 0, 1, 0, content.size(), 0, 0, 0, 0, name.size() + 1, 0};
+  std::string member = fmt::format("070701{:08x}{}", fmt::join(fields, ""), name);
+  member.resize(round_up(member.size() + 1, 4));
+  member += content;
+  member.resize(round_up(member.size(), 4));
+  return member;
+}
+
+}  // namespace
+
+void write_initramfs(const Store& store, const Machine& machine,
+                     const std::filesystem::path& path) {
+  write_file(path,
+             cpio_member("init", S_IFREG | 0755, read_file(store.blob(machine.daemon, "daemon"))) +
+                 read_file(store.blob(machine.modules, "kernel modules")));
+}
+
+// The guest never crashes and comes back, so a journal would only cost time. Tables that were
+// initialised lazily would be flushed, which a deterministic machine cannot do.
+void format_disk(const std::filesystem::path& path) {
+  constexpr const char* uuid = "72657072-6973-4500-8000-000000000001";
+  run_program(
+      {.arguments = {"mke2fs", "-qF", "-b", "4096", "-I", "256", "-i", "16384", "-m", "0", "-U",
+                     uuid, "-O",
+                     "none,sparse_super,large_file,filetype,dir_index,ext_attr,extent,huge_file,"
+                     "flex_bg,dir_nlink,extra_isize",
+                     "-E", fmt::format("lazy_itable_init=0,hash_seed={},root_owner=0:0", uuid),
+                     path},
+       .environment = {{"E2FSPROGS_FAKE_TIME", "1767225600"}, {"MKE2FS_CONFIG", "/dev/null"}}});
+}
+
+}  // namespace reprise::tcg

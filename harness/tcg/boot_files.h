@@ -1,0 +1,17 @@
+// The files that a boot needs beside those in the store. Both come out the same every time.
+#pragma once
+
+#include <filesystem>
+
+#include "harness/store/store.h"
+#include "recorder/model/episode.h"
+
+namespace reprise::tcg {
+
+// The kernel's modules, and the daemon as /init.
+void write_initramfs(const Store& store, const Machine& machine, const std::filesystem::path& path);
+
+// Makes an empty ext4 in a sparse file.
+void format_disk(const std::filesystem::path& path);
+
+}  // namespace reprise::tcg

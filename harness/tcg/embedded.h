@@ -1,0 +1,19 @@
+// The guest daemon and the probe, which the build puts into `reprise` so that it is one file.
+#pragma once
+
+#include <string_view>
+
+extern "C" const char reprise_daemon[], reprise_daemon_end[];  // NOLINT(*-avoid-c-arrays)
+extern "C" const char reprise_probe[], reprise_probe_end[];    // NOLINT(*-avoid-c-arrays)
+
+namespace reprise::tcg {
+
+inline std::string_view embedded_daemon() {
+  return {reprise_daemon, reprise_daemon_end};
+}
+
+inline std::string_view embedded_probe() {
+  return {reprise_probe, reprise_probe_end};
+}
+
+}  // namespace reprise::tcg

@@ -1,0 +1,33 @@
+// QMP, QEMU's control protocol, as far as saving and loading a machine need it.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "recorder/system/descriptor.h"
+
+namespace reprise::tcg {
+
+class Monitor {
+ public:
+  explicit Monitor(Descriptor socket);
+
+  // QEMU cannot stop while the probe holds the CPU. So ask, let the CPU go, and then wait.
+  void ask_to_stop();
+  void wait_until_stopped();
+
+  // Writes the state of the CPU and the devices to one of QEMU's descriptors.
+  void save_devices(int descriptor);
+
+  // For a QEMU that waits for them. It starts to run once they are loaded.
+  void load_devices(int descriptor);
+
+ private:
+  void send(const nlohmann::json& command);
+  nlohmann::json answer();
+
+  Descriptor socket_;
+  std::string unread_;
+};
+
+}  // namespace reprise::tcg

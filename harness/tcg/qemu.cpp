@@ -1,0 +1,113 @@
+#include "harness/tcg/qemu.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "harness/host/interrupt.h"
+#include "harness/tcg/embedded.h"
+#include "harness/tcg/installation.h"
+#include "harness/tcg/profile.h"
+#include "recorder/schema/probe.capnp.h"
+#include "recorder/syscalls/plan_codec.h"
+#include "recorder/system/files.h"
+
+namespace reprise::tcg {
+namespace {
+
+// A working guest reports about once for each second of the host's CPU that it gets.
+constexpr int silence_limit_seconds = 600;
+constexpr size_t quoted_log_bytes = 3000;
+
+std::string probe_setup(const Launch& launch) {
+  return write_message<wire::ProbeSetup>([&](wire::ProbeSetup::Builder out) {
+    if (launch.layout) out.setLayout(as_data(*launch.layout));
+    write_plan(out.initCapture(), launch.capture);
+    out.setHaltRace(launch.halt_race);
+    out.setWholePagemap(std::getenv("REPRISE_WHOLE_PAGEMAP") != nullptr);
+  });
+}
+
+}  // namespace
+
+Qemu::Qemu(const Launch& launch) : log_(make_memory_file("qemu-log")) {
+  auto [ours, theirs] = make_socket_pair();
+  auto [our_monitor, their_monitor] = make_socket_pair();
+  link_ = std::move(ours);
+  monitor_socket_ = std::move(our_monitor);
+  checked(::fcntl(log_.get(), F_SETFL, O_APPEND), "set up QEMU's log");
+  const Descriptor probe = make_memory_file("reprise-probe");
+  write_all(probe.get(), embedded_probe());
+
+  // Nothing of the user's environment reaches QEMU: not a key, a locale or a time zone.
+  Program program{.arguments = {qemu_program},
+                  .environment = {},
+                  .descriptors = {{STDERR_FILENO, log_.get()},
+                                  {link_descriptor, theirs.get()},
+                                  {monitor_descriptor, their_monitor.get()},
+                                  {probe_descriptor, probe.get()}}};
+  program.arguments.insert(program.arguments.end(), launch.options.begin(), launch.options.end());
+  std::vector<Descriptor> files;
+  for (const auto& [number, path] : launch.files) {
+    program.descriptors[number] = files.emplace_back(open_file(path, O_RDONLY)).get();
+  }
+  process_.emplace(program);
+  theirs.close();
+  send(FrameKind::setup, probe_setup(launch));
+}
+
+void Qemu::send(FrameKind kind, std::string_view bytes) {
+  try {
+    send_frame(link_.get(), kind, bytes);
+  } catch (const HostError&) {
+    fail("stopped listening");
+  }
+}
+
+// It counts seconds one by one, so that time spent suspended is not taken for silence.
+Frame Qemu::receive() {
+  pollfd input{link_.get(), POLLIN, 0};
+  for (int second = 0; second < silence_limit_seconds; ++second) {
+    if (::poll(&input, 1, 1000) > 0) return read_frame();
+  }
+  fail(fmt::format("has been silent for {} s", silence_limit_seconds));
+}
+
+Frame Qemu::receive_unless_interrupted() {
+  wait_for_input(link_.get(),
+                 std::chrono::steady_clock::now() + std::chrono::seconds(silence_limit_seconds));
+  return receive();
+}
+
+void Qemu::use_monitor(const std::function<void(Monitor&)>& commands) {
+  try {
+    if (!monitor_) monitor_.emplace(std::move(monitor_socket_));
+    commands(*monitor_);
+  } catch (const HostError& error) {
+    fail(fmt::format("did not obey: {}", error.what()));
+  }
+}
+
+Frame Qemu::read_frame() {
+  try {
+    if (std::optional<Frame> frame = receive_frame(link_.get())) return std::move(*frame);
+  } catch (const HostError& error) {
+    fail(error.what());
+  }
+  fail("stopped answering");
+}
+
+void Qemu::fail(std::string_view what) {
+  const std::optional<int> status =
+      process_ ? process_->wait_for(std::chrono::seconds(2)) : std::nullopt;
+  std::string message = !status         ? fmt::format("QEMU {}", what)
+                        : *status > 128 ? fmt::format("QEMU died of signal {}", *status - 128)
+                                        : fmt::format("QEMU exited with status {}", *status);
+  const std::string log = read_file(path_of_descriptor(log_.get()));
+  if (!log.empty())
+    message += ":\n" + log.substr(log.size() - std::min(log.size(), quoted_log_bytes));
+  throw HostError(message);
+}
+
+}  // namespace reprise::tcg

@@ -1,0 +1,131 @@
+#include "harness/tcg/snapshot.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "harness/host/quantities.h"
+#include "harness/tcg/boot_files.h"
+#include "harness/tcg/guest_kernel.h"
+#include "harness/tcg/profile.h"
+#include "harness/tcg/qemu.h"
+#include "recorder/codec/message.h"
+#include "recorder/digest/page_tree.h"
+#include "recorder/schema/protocol.capnp.h"
+#include "recorder/system/files.h"
+#include "recorder/system/mapping.h"
+
+namespace reprise::tcg {
+namespace {
+
+namespace fs = std::filesystem;
+
+void make_sparse_file(const fs::path& path, uint64_t size_bytes) {
+  write_file(path, "");
+  fs::resize_file(path, size_bytes);
+}
+
+Mapping map_for_writing(const fs::path& path) {
+  return {open_file(path, O_RDWR).get(), fs::file_size(path), PROT_READ | PROT_WRITE, MAP_SHARED};
+}
+
+// Has the daemon mount the image, and returns the kernel's symbols.
+SymbolTable set_up_guest(Qemu& qemu, const Machine& machine) {
+  const std::vector<std::string> names = wanted_symbols();
+  qemu.send(FrameKind::request, write_message<wire::Request>([&](wire::Request::Builder request) {
+              auto boot = request.initBoot();
+              boot.setMemoryBytes(machine.memory_bytes);
+              auto symbols = boot.initSymbols(names.size());
+              for (size_t i = 0; i < names.size(); ++i) symbols.set(i, names[i]);
+            }));
+  return read_message<wire::Report>(
+      qemu.receive_unless_interrupted().bytes, [&](wire::Report::Reader report) {
+        if (report.isFailure())
+          qemu.fail(fmt::format("could not boot the image: {}", report.getFailure().cStr()));
+        if (!report.getBooted().getHasShell()) {
+          throw InputError("the image has no shell: commands need bash or /bin/sh");
+        }
+        const auto addresses = report.getBooted().getAddresses();
+        SymbolTable symbols;
+        for (size_t i = 0; i < std::min<size_t>(names.size(), addresses.size()); ++i)
+          symbols[names[i]] = addresses[i];
+        return symbols;
+      });
+}
+
+// Leaves the machine's RAM, disk and devices in `snapshot`.
+SymbolTable boot(const Store& store, const Machine& machine, const fs::path& snapshot) {
+  const Geometry geometry = geometry_of(store, machine);
+  make_sparse_file(snapshot / ram_file, geometry.ram_bytes);
+  make_sparse_file(snapshot / disk_file, geometry.disk_bytes);
+  make_sparse_file(snapshot / devices_file, 0);
+  format_disk(snapshot / disk_file);
+  const Scratch parts = store.scratch();
+  write_initramfs(store, machine, parts.path() / "initramfs");
+  fs::create_symlink(store.blob(machine.boot_rom, "boot ROM"), parts.path() / "pvh.bin");
+
+  Qemu qemu({.options = boot_options(geometry, machine.faults),
+             .files = {{ram_descriptor, snapshot / ram_file},
+                       {disk_descriptor, snapshot / disk_file},
+                       {devices_descriptor, snapshot / devices_file},
+                       {image_descriptor, store.blob(machine.image, "image")},
+                       {bios_descriptor, store.blob(machine.bios, "firmware")},
+                       {kernel_descriptor, store.blob(machine.kernel, "kernel")},
+                       {initramfs_descriptor, parts.path() / "initramfs"},
+                       {rom_folder_descriptor, parts.path()}}});
+  qemu.receive_unless_interrupted();
+  SymbolTable symbols = set_up_guest(qemu, machine);
+  qemu.use_monitor([&](Monitor& monitor) {
+    monitor.ask_to_stop();
+    qemu.send(FrameKind::land);
+    monitor.wait_until_stopped();
+    monitor.save_devices(devices_descriptor);
+  });
+  return symbols;
+}
+
+std::vector<size_t> pages_with_data(const fs::path& path) {
+  const Descriptor file = open_file(path, O_RDONLY);
+  std::vector<size_t> pages;
+  for (off_t start = ::lseek(file.get(), 0, SEEK_DATA); start >= 0;) {
+    const off_t end = checked(::lseek(file.get(), start, SEEK_HOLE), "find a hole");
+    for (size_t page = start / page_bytes; page * page_bytes < static_cast<size_t>(end); ++page)
+      pages.push_back(page);
+    start = ::lseek(file.get(), end, SEEK_DATA);
+  }
+  return pages;
+}
+
+std::string write_tree(const fs::path& region_path, const fs::path& tree_path) {
+  const Mapping region = map_for_writing(region_path);
+  make_sparse_file(tree_path, PageTree::storage_bytes(region.bytes().size()));
+  const Mapping storage = map_for_writing(tree_path);
+  PageTree tree(region.bytes(), storage.bytes());
+  tree.update(pages_with_data(region_path));
+  return fmt::format("{:016x}", fmt::join(tree.root(), ""));
+}
+
+}  // namespace
+
+Sha256 boot_to_snapshot(const Store& store, const Machine& machine, const Notify& notify) {
+  notify.note(fmt::format("booting a machine with {} of memory and {} of disk, once for this image",
+                          format_size(machine.memory_bytes), format_size(machine.disk_bytes)));
+  const Scratch scratch = store.scratch();
+  const fs::path& snapshot = scratch.path();
+  const SymbolTable symbols = boot(store, machine, snapshot);
+  patch_kernel(map_for_writing(snapshot / ram_file).bytes(), symbols, machine.faults);
+  const std::string layout =
+      write_layout(describe_kernel(store.blob(machine.kernel, "kernel"), symbols));
+  write_file(snapshot / layout_file, layout);
+
+  // Not over the migration stream, which holds the host's clocks.
+  const Sha256 digest = Sha256Hasher()
+                            .add(write_tree(snapshot / ram_file, snapshot / ram_tree_file))
+                            .add(write_tree(snapshot / disk_file, snapshot / disk_tree_file))
+                            .add(machine.image.view())
+                            .finish();
+  store.adopt_snapshot(snapshot, digest);
+  return digest;
+}
+
+}  // namespace reprise::tcg
