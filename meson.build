@@ -40,6 +40,6 @@ subdir('replay')
 subdir('tools')
 
 # Declared here so that it is built as build/reprise.
-reprise = executable('reprise', tools_sources, dependencies: [harness, dependency('CLI11')], install: true)
+reprise = executable('reprise', tools_sources, dependencies: [replay, dependency('CLI11')], install: true)
 
 subdir('tests')

@@ -6,7 +6,7 @@ endforeach
 unit_tests = executable(
   'unit-tests',
   unit_sources,
-  dependencies: [harness, cpp.find_library('rapidcheck')],
+  dependencies: [replay, cpp.find_library('rapidcheck')],
   override_options: ['optimization=0'],
 )
 test('unit', unit_tests, suite: 'unit')

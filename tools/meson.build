@@ -1,11 +1,23 @@
-tools_sources = files('cli/command.cpp', 'cli/main.cpp', 'cli/terminal.cpp')
-tools_sources += files(
+tools_sources = files(
+  'cli/command.cpp',
+  'cli/episode_options.cpp',
+  'cli/failure.cpp',
+  'cli/main.cpp',
+  'cli/terminal.cpp',
+  'cli/trace_paths.cpp',
+  'commands/doctor.cpp',
   'commands/export.cpp',
   'commands/image.cpp',
   'commands/mcp.cpp',
+  'commands/replay.cpp',
+  'commands/run.cpp',
   'commands/scenario.cpp',
+  'commands/show.cpp',
   'commands/sql.cpp',
+  'commands/verify.cpp',
 )
 
-subdir('query')
 subdir('export')
+subdir('query')
+subdir('report')
+subdir('scenario')

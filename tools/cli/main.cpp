@@ -1,12 +1,11 @@
-// The `reprise` command: the list of subcommands, and the one place where errors become exit
-// statuses.
+// The `reprise` command.
 
 #include <csignal>
 #include <cstdio>
-#include <filesystem>
 
 #include "harness/host/interrupt.h"
 #include "recorder/system/errors.h"
+#include "tools/cli/failure.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
 
@@ -14,39 +13,23 @@ namespace reprise {
 namespace {
 
 void declare_commands(Command& reprise) {
-  declare_sql(reprise);
-  declare_image(reprise);
-  declare_scenario(reprise);
-  declare_mcp(reprise);
-  declare_export(reprise);
-}
-
-ExitStatus fail(ExitStatus status, std::string_view message) {
-  print_error(message);
-  return status;
+  for (const auto declare :
+       {declare_run, declare_replay, declare_verify, declare_show, declare_sql, declare_export,
+        declare_mcp, declare_scenario, declare_image, declare_doctor}) {
+    declare(reprise);
+  }
 }
 
 ExitStatus run_reporting_errors(int argc, const char* const* argv) {
   try {
     const ExitStatus status = dispatch(argc, argv, declare_commands);
-    checked(std::fflush(stdout), "write to standard output");
+    if (std::fflush(stdout) != 0 && errno != EPIPE)
+      throw HostError("cannot write to standard output: " + errno_text());
     return status;
-  } catch (const InputError& error) {
-    return fail(ExitStatus::bad_input, error.what());
-  } catch (const DamagedData& error) {
-    return fail(ExitStatus::no, error.what());
-  } catch (const HostError& error) {
-    return fail(ExitStatus::host_failed, error.what());
-  } catch (const Interrupted& error) {
-    return fail(ExitStatus::host_failed, error.what());
-  } catch (const std::system_error& error) {
-    // A reader such as `head` has seen enough.
-    if (error.code() == std::errc::broken_pipe) return ExitStatus::done;
-    return fail(ExitStatus::host_failed, error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(ExitStatus::host_failed, "out of memory");
-  } catch (const std::exception& error) {
-    return fail(ExitStatus::host_failed, std::string("this is a bug in Reprise: ") + error.what());
+  } catch (const std::exception&) {
+    const Failure failure = current_failure();
+    if (!failure.message.empty()) print_error(failure.message);
+    return failure.status;
   }
 }
 

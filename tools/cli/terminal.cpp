@@ -29,7 +29,8 @@ void print_line(std::string_view text) {
 
 void print_error(std::string_view text) {
   std::fflush(stdout);
-  fmt::print(stderr, "{}reprise: {}\n", clear_line(), printable(text));
+  // If nobody reads standard error any more, there is nobody to tell.
+  std::fputs(fmt::format("{}reprise: {}\n", clear_line(), printable(text)).c_str(), stderr);
 }
 
 void print_table(const std::vector<std::vector<std::string>>& rows) {
@@ -56,11 +57,6 @@ std::string json_text(const nlohmann::ordered_json& value) {
 
 void print_json(const nlohmann::ordered_json& value) {
   fmt::print("{}\n", json_text(value));
-}
-
-void set_bytes(nlohmann::ordered_json& object, const std::string& key, std::string_view bytes) {
-  object[key] = bytes;
-  if (!is_utf8(bytes)) object[key + "_base64"] = to_base64(bytes);
 }
 
 Notify notify_on_stderr() {

@@ -19,9 +19,6 @@ void print_table(const std::vector<std::vector<std::string>>& rows);
 std::string json_text(const nlohmann::ordered_json& value);
 void print_json(const nlohmann::ordered_json& value);
 
-// Sets `key`, and also `key`_base64 if the bytes are not UTF-8.
-void set_bytes(nlohmann::ordered_json& object, const std::string& key, std::string_view bytes);
-
 Notify notify_on_stderr();
 
 }  // namespace reprise

@@ -1,0 +1,169 @@
+#include "replay/replay.h"
+
+#include <fmt/format.h>
+
+#include "harness/backends/backends.h"
+#include "harness/episode/tally.h"
+#include "recorder/syscalls/block.h"
+#include "recorder/trace/model_codec.h"
+#include "recorder/trace/verify.h"
+#include "recorder/trace/writer.h"
+#include "replay/syscall_comparison.h"
+
+namespace reprise {
+namespace {
+
+// Leaves the sandbox in the middle of an exchange.
+struct Diverged : std::exception {
+  explicit Diverged(Divergence first) : divergence(std::move(first)) {}
+  Divergence divergence;
+};
+
+void stop_at(std::optional<Divergence> divergence) {
+  if (divergence) throw Diverged(std::move(*divergence));
+}
+
+// Says what two different answers to one request mean for the step.
+Divergence between_replies(const Tally& so_far, const std::string& request, const Reply& recorded,
+                           const Reply& replayed) {
+  Tally one = so_far;
+  Tally other = so_far;
+  one.add(request, recorded);
+  other.add(request, replayed);
+  if (auto divergence = compare_results(one.command(), other.command())) return *divergence;
+  if (auto divergence = compare_results(one.take_step(), other.take_step())) return *divergence;
+  return {.what = "report",
+          .recorded = Sha256::of(recorded.bytes).hex(),
+          .replayed = Sha256::of(replayed.bytes).hex()};
+}
+
+class Replay {
+ public:
+  Replay(const TraceReader& trace, Sandbox& sandbox, TraceWriter* copy,
+         std::optional<uint64_t> common_data_bytes)
+      : trace_(trace),
+        sandbox_(sandbox),
+        copy_(copy),
+        records_(trace.database(), "WHERE id > 0 ORDER BY id"),
+        record_(records_.next()),
+        syscalls_([this](auto& events) { return next_block(events); }, common_data_bytes) {}
+
+  ReplayResult run(const Notify& notify) {
+    try {
+      for (; record_ != nullptr; record_ = records_.next()) {
+        notify.progress(fmt::format("replaying step {} of {}", steps_, trace_.step_count()));
+        follow_record();
+      }
+      return {steps_};
+    } catch (Diverged& diverged) {
+      diverged.divergence.step = steps_;
+      return {steps_, diverged.divergence};
+    }
+  }
+
+ private:
+  void follow_record() {
+    switch (record_->kind) {
+      case RecordKind::request:
+        exchange(std::string(record_->bytes));
+        break;
+      case RecordKind::step:
+        end_step(records_.decode(decode_step));
+        break;
+      case RecordKind::seal:
+        if (copy_ != nullptr) copy_->seal(trace_.conclusion());
+        break;
+      case RecordKind::message:
+      case RecordKind::model_call:
+      case RecordKind::finding:
+        keep(record_->kind, record_->bytes);
+        break;
+      default:
+        records_.damaged("no request comes before it");
+    }
+  }
+
+  // Ends on the record of the reply.
+  void exchange(const std::string& request) {
+    keep(RecordKind::request, request);
+    record_ = records_.next();
+    const Reply replayed = sandbox_.exchange(request, [&](const std::string& block) {
+      stop_at(syscalls_.compare(block));
+      keep(RecordKind::syscalls, block);
+    });
+    stop_at(syscalls_.finish_exchange());
+
+    if (record_ == nullptr ||
+        (record_->kind != RecordKind::report && record_->kind != RecordKind::panic)) {
+      records_.damaged("a request has no report");
+    }
+    const bool panicked = record_->kind == RecordKind::panic;
+    if (replayed.panicked != panicked || replayed.bytes != record_->bytes) {
+      throw Diverged(between_replies(tally_, request, {record_->bytes, panicked}, replayed));
+    }
+    tally_.add(request, replayed);
+    keep(record_->kind, record_->bytes);
+  }
+
+  bool next_block(std::vector<SyscallEvent>& events) {
+    if (record_ == nullptr || record_->kind != RecordKind::syscalls) return false;
+    read_block(record_->bytes, events);
+    record_ = records_.next();
+    return true;
+  }
+
+  void end_step(const Step& recorded) {
+    if (recorded.kind == StepKind::rollback) {
+      throw InputError(trace_.path().string() + " has a rollback: it takes a newer Reprise");
+    }
+    stop_at(compare_results(recorded.result, tally_.take_step()));
+    stop_at(compare_digests(recorded.state_digest, sandbox_.state_digest()));
+    keep(RecordKind::step, record_->bytes);
+    ++steps_;
+  }
+
+  void keep(RecordKind kind, const std::string& bytes) {
+    if (copy_ != nullptr) copy_->add(kind, bytes);
+  }
+
+  const TraceReader& trace_;
+  Sandbox& sandbox_;
+  TraceWriter* copy_;
+  RecordCursor records_;
+  const Record* record_;
+  SyscallComparison syscalls_;
+  Tally tally_;
+  uint32_t steps_ = 0;
+};
+
+ReplayResult replay_and_copy(const TraceReader& trace, Sandbox& sandbox,
+                             const EpisodeHeader& header, const TraceDestination& destination,
+                             const Notify& notify) {
+  const uint64_t recorded_bytes = trace.header().capture.max_data_bytes;
+  const uint64_t wanted_bytes = header.capture.max_data_bytes;
+  TraceWriter copy(destination, header);
+  const auto common_bytes = recorded_bytes != wanted_bytes
+                                ? std::optional(std::min(recorded_bytes, wanted_bytes))
+                                : std::nullopt;
+  return Replay(trace, sandbox, &copy, common_bytes).run(notify);
+}
+
+}  // namespace
+
+ReplayResult replay_trace(const Store& store, const TraceReader& trace, const Notify& notify,
+                          const std::optional<ReplayCopy>& copy) {
+  verify_trace(trace);
+  EpisodeHeader header = trace.header();
+  const Backend& backend = find_backend(header.backend);
+  if (!backend.exact_replay)
+    throw InputError(fmt::format("the back end {} cannot replay exactly", backend.name));
+  if (copy) header.capture.max_data_bytes = copy->max_data_bytes;
+
+  const std::unique_ptr<Sandbox> sandbox = backend.start(store, header, notify);
+  if (!copy) return Replay(trace, *sandbox, nullptr, std::nullopt).run(notify);
+  ReplayResult result = replay_and_copy(trace, *sandbox, header, copy->destination, notify);
+  if (result.divergence) std::filesystem::remove(copy->destination.path);
+  return result;
+}
+
+}  // namespace reprise

@@ -1,0 +1,28 @@
+// Executes a trace again and compares every step.
+#pragma once
+
+#include <optional>
+
+#include "harness/store/store.h"
+#include "recorder/trace/destination.h"
+#include "recorder/trace/reader.h"
+#include "replay/divergence.h"
+
+namespace reprise {
+
+// A second trace to write, with another amount of I/O. It is kept only if the replay is exact.
+struct ReplayCopy {
+  TraceDestination destination;
+  uint64_t max_data_bytes = head_data_bytes;
+};
+
+struct ReplayResult {
+  uint32_t steps = 0;  // that were the same, with the set-up and the verifier
+  std::optional<Divergence> divergence;
+};
+
+// Verifies the trace first, so a damaged one is DamagedData and never a divergence.
+ReplayResult replay_trace(const Store& store, const TraceReader& trace, const Notify& notify,
+                          const std::optional<ReplayCopy>& copy = std::nullopt);
+
+}  // namespace reprise

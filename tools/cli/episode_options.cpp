@@ -1,0 +1,173 @@
+#include "tools/cli/episode_options.h"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "harness/backends/backends.h"
+#include "harness/host/process.h"
+#include "harness/host/quantities.h"
+#include "recorder/system/errors.h"
+
+namespace reprise {
+namespace {
+
+constexpr double max_multiplier = 10'000;
+
+std::optional<uint64_t> size_option(std::string_view name, const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  const std::optional<uint64_t> size_bytes = parse_size(*text);
+  if (!size_bytes)
+    throw InputError(fmt::format("{}: '{}' is not a size such as 512M or 2G", name, *text));
+  return size_bytes;
+}
+
+GuestNs seconds_option(std::string_view name, double seconds, double least) {
+  if (seconds < least || seconds > max_guest_seconds) {
+    throw InputError(
+        fmt::format("{}: {} is not between {} seconds and a year", name, seconds, least));
+  }
+  return GuestNs::from_seconds(seconds);
+}
+
+std::chrono::sys_seconds date_option(const std::string& text) {
+  using namespace std::chrono;
+  const std::optional<sys_seconds> date = parse_date(text);
+  if (!date)
+    throw InputError(
+        fmt::format("--date: '{}' is not a date such as 2026-06-01 or 2026-06-01T12:00:00Z", text));
+  if (*date < sys_days(1971y / 1 / 1) || *date >= sys_days(2200y / 1 / 1)) {
+    throw InputError(fmt::format("--date: '{}' is not in the years 1971 to 2199", text));
+  }
+  return *date;
+}
+
+std::map<std::string, std::string> pairs_option(const std::vector<std::string>& texts) {
+  std::map<std::string, std::string> pairs;
+  for (const std::string& text : texts) {
+    const size_t equals = text.find('=');
+    if (equals == std::string::npos)
+      throw InputError(fmt::format("--agent-option: '{}' is not KEY=VALUE", text));
+    pairs[text.substr(0, equals)] = text.substr(equals + 1);
+  }
+  return pairs;
+}
+
+Environment granted_variables(const std::vector<std::string>& names) {
+  const Environment host = host_environment();
+  Environment granted;
+  for (const std::string& name : names) {
+    const auto found = host.find(name);
+    if (found == host.end())
+      throw InputError(fmt::format("--env: there is no variable named '{}' to pass on", name));
+    granted.insert(*found);
+  }
+  return granted;
+}
+
+// For tests: docs/development.md.
+Faults faults_from_environment() {
+  Faults faults;
+  std::istringstream list(host_environment()["REPRISE_FAULTS"]);
+  const std::map<std::string, bool*> known{{"halt-race", &faults.halt_race},
+                                           {"tlb-race", &faults.tlb_race},
+                                           {"panic-on-oom", &faults.panic_on_oom}};
+  for (std::string name; std::getline(list, name, ',');) {
+    if (!known.contains(name))
+      throw InputError(fmt::format("REPRISE_FAULTS: there is no fault '{}'", name));
+    *known.at(name) = true;
+  }
+  return faults;
+}
+
+EpisodeSettings settings_from(const EpisodeOptions& options) {
+  if (options.network != "none") {
+    throw InputError(fmt::format(
+        "--network: '{}' is not available; an episode has only its own loopback", options.network));
+  }
+  if (options.timeout_multiplier <= 0 || options.timeout_multiplier > max_multiplier) {
+    throw InputError(
+        fmt::format("--timeout-multiplier must be above 0 and at most {}", max_multiplier));
+  }
+  EpisodeSettings settings{.backend = std::string(find_backend(options.backend).name),
+                           .agent = options.agent,
+                           .agent_options = pairs_option(options.agent_options),
+                           .seed = options.seed,
+                           .max_data_bytes = parse_io(options.io),
+                           .memory_bytes = size_option("--memory", options.memory),
+                           .disk_bytes = size_option("--disk", options.disk),
+                           .gap = seconds_option("--gap", options.gap_seconds, 0),
+                           .timeout_multiplier = options.timeout_multiplier,
+                           .max_steps = options.max_steps,
+                           .max_tokens = options.max_tokens,
+                           .reward = options.reward,
+                           .faults = faults_from_environment()};
+  if (options.date) settings.date = date_option(*options.date);
+  if (options.agent_timeout_seconds)
+    settings.agent_timeout =
+        seconds_option("--agent-timeout", *options.agent_timeout_seconds, 0.001);
+  if (options.wall_limit_seconds) {
+    settings.wall_limit = std::chrono::nanoseconds(
+        seconds_option("--wall-limit", *options.wall_limit_seconds, 0.001).count);
+  }
+  return settings;
+}
+
+}  // namespace
+
+uint64_t parse_io(const std::string& name) {
+  if (name != "head" && name != "full")
+    throw InputError(fmt::format("--io: '{}' is neither head nor full", name));
+  return name == "full" ? full_data_bytes : head_data_bytes;
+}
+
+void declare_episode_options(Command& command, EpisodeOptions& options) {
+  command.option("scenario", "FOLDER", options.scenario,
+                 "A task in Harbor's layout; without one, the base image and no verifier");
+  command.required("-o,--output", "TRACE", options.output.path, "The trace to write");
+  command.flag("--force", options.output.force, "Replace the trace if it exists");
+  command.option("--agent-option", "KEY=VALUE", options.agent_options,
+                 "An option of the agent's; repeats");
+  command.option("--backend", "NAME", options.backend, "The sandbox (tcg)");
+  command.option("--seed", "N", options.seed, "Seeds the guest's random numbers (0)");
+  command.option("--date", "ISO8601", options.date, "The guest's date (now)");
+  command.option("--io", "head|full", options.io,
+                 "How much of each read and write to keep (head: 256 bytes)");
+  command.option("--memory", "SIZE", options.memory,
+                 "Memory for the guest's processes (the task's, or 1G)");
+  command.option("--disk", "SIZE", options.disk, "Room for new files (the task's, or 4G)");
+  command.option("--network", "none", options.network, "The guest has only its own loopback");
+  command.option("--gap", "SECONDS", options.gap_seconds,
+                 "Guest time that passes before each action (1)");
+  command.option("--env", "NAME", options.granted_variables,
+                 "Let the scenario's ${NAME} be filled from this host; repeats");
+  command.option("--timeout-multiplier", "X", options.timeout_multiplier,
+                 "Stretches every timeout in guest time (1)");
+  command.option("--max-steps", "N", options.max_steps, "End the agent after this many actions");
+  command.option("--max-tokens", "N", options.max_tokens,
+                 "End the agent once its model has used this many");
+  command.option("--agent-timeout", "SECONDS", options.agent_timeout_seconds,
+                 "The agent's guest time plus thinking time (the task's)");
+  command.option("--wall-limit", "SECONDS", options.wall_limit_seconds,
+                 "Host time for each of set-up, agent and verifier (21600)");
+  command.option("--reward", "NAME", options.reward,
+                 "Which of several named rewards counts (reward)");
+}
+
+Conclusion record_with_options(const EpisodeOptions& options, const AgentFactory& factory,
+                               const Notify& notify) {
+  const EpisodeSettings settings = settings_from(options);
+  options.output.check();
+  const Environment granted = granted_variables(options.granted_variables);
+  const Scenario scenario =
+      options.scenario ? load_scenario(*options.scenario, granted) : Scenario{};
+  const std::unique_ptr<Agent> agent = factory({.specification = settings.agent,
+                                                .options = settings.agent_options,
+                                                .instruction = scenario.task.instruction,
+                                                .solution = scenario.solution,
+                                                .notify = notify});
+  return record_episode(Store(Store::default_root()), scenario, settings, *agent, options.output,
+                        notify);
+}
+
+}  // namespace reprise

@@ -1,0 +1,45 @@
+// The options of every command that records an episode.
+#pragma once
+
+#include <functional>
+
+#include "harness/episode/episode.h"
+#include "tools/cli/command.h"
+
+namespace reprise {
+
+struct EpisodeOptions {
+  std::optional<std::filesystem::path> scenario;
+  TraceDestination output;
+  std::string agent;  // each command declares or sets this itself
+  std::vector<std::string> agent_options;
+  std::vector<std::string> granted_variables;
+  std::string backend = "tcg";
+  uint64_t seed = 0;
+  std::optional<std::string> date;
+  std::string io = "head";
+  std::optional<std::string> memory;
+  std::optional<std::string> disk;
+  std::string network = "none";
+  double gap_seconds = 1;
+  double timeout_multiplier = 1;
+  std::optional<uint64_t> max_steps;
+  std::optional<uint64_t> max_tokens;
+  std::optional<double> agent_timeout_seconds;
+  std::optional<double> wall_limit_seconds;
+  std::optional<std::string> reward;
+};
+
+void declare_episode_options(Command& command, EpisodeOptions& options);
+
+using AgentFactory = std::function<std::unique_ptr<Agent>(const AgentRequest&)>;
+
+// Checks the options and the scenario, then makes the agent, and only then builds what the store
+// lacks and records the episode. Prints nothing on standard output.
+Conclusion record_with_options(const EpisodeOptions& options, const AgentFactory& factory,
+                               const Notify& notify);
+
+// The value of --io.
+uint64_t parse_io(const std::string& name);
+
+}  // namespace reprise

@@ -1,0 +1,17 @@
+// Traces named on a command line.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace reprise {
+
+// Each folder stands for the traces under it, in order of their paths: the files named *.trace, and
+// those that start as a trace does. A folder without any is an InputError.
+std::vector<std::filesystem::path> expand_trace_paths(
+    const std::vector<std::filesystem::path>& paths);
+
+// A report replaces the last one, but never a trace. Throws InputError.
+void check_report_path(const std::filesystem::path& path);
+
+}  // namespace reprise

@@ -1,0 +1,39 @@
+// reprise run: records one episode.
+
+#include "harness/host/interrupt.h"
+#include "tools/cli/episode_options.h"
+#include "tools/cli/terminal.h"
+#include "tools/commands/commands.h"
+#include "tools/report/episode_report.h"
+
+namespace reprise {
+namespace {
+
+struct RunOptions {
+  EpisodeOptions episode;
+  bool json = false;
+};
+
+ExitStatus run(const RunOptions& options) {
+  catch_interrupts();
+  const Conclusion conclusion =
+      record_with_options(options.episode, make_agent, notify_on_stderr());
+  const TraceReader trace(options.episode.output.path);
+  options.json ? print_episode_json(trace) : print_episode_summary(trace);
+  if (conclusion.outcome != Outcome::harness_error) return ExitStatus::done;
+  print_error(conclusion.error);
+  return ExitStatus::host_failed;
+}
+
+}  // namespace
+
+void declare_run(Command& reprise) {
+  Command command = reprise.subcommand("run", "Record one episode");
+  RunOptions& options = command.runs(run);
+  command.required("--agent", "AGENT", options.episode.agent,
+                   "oracle, noop, script:FILE, exec:COMMAND, openai:MODEL or anthropic:MODEL");
+  declare_episode_options(command, options.episode);
+  command.flag("--json", options.json, "Print the episode as JSON");
+}
+
+}  // namespace reprise

@@ -1,0 +1,43 @@
+// reprise show: an episode's steps.
+
+#include <fmt/format.h>
+
+#include "recorder/system/errors.h"
+#include "tools/commands/commands.h"
+#include "tools/report/episode_report.h"
+
+namespace reprise {
+namespace {
+
+struct ShowOptions {
+  std::filesystem::path trace;
+  std::optional<uint64_t> step;
+  bool json = false;
+};
+
+ExitStatus show(const ShowOptions& options) {
+  const TraceReader trace(options.trace);
+  if (options.step && *options.step >= trace.step_count()) {
+    throw InputError(fmt::format("{} has no step {}: it has {}, counted from 0",
+                                 options.trace.string(), *options.step, trace.step_count()));
+  }
+  const std::optional<uint32_t> step(options.step);
+  if (options.json) {
+    print_episode_json(trace, step);
+  } else {
+    print_episode(trace, step);
+  }
+  return ExitStatus::done;
+}
+
+}  // namespace
+
+void declare_show(Command& reprise) {
+  Command command = reprise.subcommand("show", "Print an episode's steps");
+  ShowOptions& options = command.runs(show);
+  command.required("trace", "TRACE", options.trace, "The trace");
+  command.option("--step", "N", options.step, "Only this step, in full");
+  command.flag("--json", options.json, "Print JSON");
+}
+
+}  // namespace reprise

@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "harness/agents/step_json.h"
+#include "recorder/codec/date.h"
+#include "recorder/model/names.h"
+#include "recorder/trace/database.h"
+#include "tools/cli/terminal.h"
+#include "tools/report/episode_report.h"
+
+namespace reprise {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json unless_empty(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+Json machine_json(const EpisodeHeader& header) {
+  const Machine& machine = header.machine;
+  return {{"memory_bytes", machine.memory_bytes},
+          {"disk_bytes", machine.disk_bytes},
+          {"image_name", header.provenance.image_name},
+          {"image", machine.image.hex()},
+          {"kernel", machine.kernel.hex()},
+          {"daemon", machine.daemon.hex()},
+          {"snapshot", machine.snapshot.hex()},
+          {"qemu_version", header.provenance.qemu_version},
+          {"qemu_options", header.provenance.qemu_options},
+          {"libc_version", header.provenance.libc_version}};
+}
+
+Json tokens_json(const TraceReader& trace) {
+  Statement sums(trace.database(),
+                 "SELECT total(input_tokens), total(output_tokens) FROM model_calls");
+  sums.next();
+  return {{"input", sums.integer(0)}, {"output", sums.integer(1)}};
+}
+
+Json facts_json(const TraceReader& trace) {
+  const EpisodeHeader& header = trace.header();
+  const Conclusion& end = trace.conclusion();
+  Json findings = Json::array();
+  for (const auto& [step, finding] : trace.findings()) {
+    findings.push_back({{"step", step}, {"rule", finding.rule}, {"message", finding.message}});
+  }
+  return {{"trace", trace.path().string()},
+          {"scenario", unless_empty(header.task.name)},
+          {"agent", header.agent},
+          {"backend", header.backend},
+          {"seed", header.seed},
+          {"date", format_date(header.date)},
+          {"io", io_name(header.capture)},
+          {"outcome", name_of(end.outcome)},
+          {"reward", end.reward ? Json(*end.reward) : Json()},
+          {"rewards", end.rewards},
+          {"end_reason", unless_empty(end.end_reason)},
+          {"error", unless_empty(end.error)},
+          {"sealed", trace.sealed()},
+          {"chain", trace.chain().hex()},
+          {"tokens", tokens_json(trace)},
+          {"findings", findings},
+          {"machine", machine_json(header)}};
+}
+
+}  // namespace
+
+void print_episode_json(const TraceReader& trace, std::optional<uint32_t> only_step) {
+  Json facts = facts_json(trace);
+  facts["setup"] = facts["verifier"] = nullptr;
+  fmt::print(R"({{"steps":[)");
+  const char* separator = "";
+  for (uint32_t index = 0; index < trace.step_count(); ++index) {
+    if (only_step && index != *only_step) continue;
+    const Step step = trace.step(index);
+    if (step.kind == StepKind::setup || step.kind == StepKind::verifier) {
+      facts[std::string(name_of(step.kind))] = step_json(step);
+    } else {
+      fmt::print("{}{}", std::exchange(separator, ","), json_text(step_json(step)));
+    }
+  }
+  fmt::print("],{}\n", std::string_view(json_text(facts)).substr(1));
+}
+
+}  // namespace reprise

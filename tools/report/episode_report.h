@@ -1,0 +1,19 @@
+// An episode as `run` and `show` print it.
+#pragma once
+
+#include <optional>
+
+#include "recorder/trace/reader.h"
+
+namespace reprise {
+
+// Given a step, the other steps are left out. One step is in memory at a time.
+void print_episode_json(const TraceReader& trace, std::optional<uint32_t> only_step = std::nullopt);
+
+// A line for each step, and the outcome.
+void print_episode_summary(const TraceReader& trace);
+
+// Each step with the start and end of its output or, given a step, that one in full.
+void print_episode(const TraceReader& trace, std::optional<uint32_t> only_step);
+
+}  // namespace reprise

@@ -1,0 +1,1 @@
+tools_sources += files('divergence_report.cpp', 'episode_json.cpp', 'episode_text.cpp', 'junit.cpp')
