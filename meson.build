@@ -37,9 +37,10 @@ embed = generator(
 subdir('recorder')
 subdir('harness')
 subdir('replay')
+subdir('scoring')
 subdir('tools')
 
 # Declared here so that it is built as build/reprise.
-reprise = executable('reprise', tools_sources, dependencies: [replay, dependency('CLI11')], install: true)
+reprise = executable('reprise', tools_sources, dependencies: [replay, scoring, dependency('CLI11')], install: true)
 
 subdir('tests')

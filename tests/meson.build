@@ -1,12 +1,12 @@
 unit_sources = files('unit/main.cpp')
-foreach area : ['recorder', 'decoder', 'store', 'scenario', 'agents']
+foreach area : ['recorder', 'decoder', 'store', 'scenario', 'agents', 'episode', 'scoring']
   subdir('unit' / area)
 endforeach
 
 unit_tests = executable(
   'unit-tests',
   unit_sources,
-  dependencies: [replay, cpp.find_library('rapidcheck')],
+  dependencies: [replay, scoring, cpp.find_library('rapidcheck')],
   override_options: ['optimization=0'],
 )
 test('unit', unit_tests, suite: 'unit')

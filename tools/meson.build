@@ -7,11 +7,13 @@ tools_sources = files(
   'cli/trace_paths.cpp',
   'commands/doctor.cpp',
   'commands/export.cpp',
+  'commands/fidelity.cpp',
   'commands/image.cpp',
   'commands/mcp.cpp',
   'commands/replay.cpp',
   'commands/run.cpp',
   'commands/scenario.cpp',
+  'commands/score.cpp',
   'commands/show.cpp',
   'commands/sql.cpp',
   'commands/verify.cpp',
@@ -21,3 +23,4 @@ subdir('export')
 subdir('query')
 subdir('report')
 subdir('scenario')
+subdir('scores')

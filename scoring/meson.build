@@ -1,0 +1,1 @@
+scoring = declare_dependency(dependencies: recorder)
