@@ -20,6 +20,7 @@ tools_sources = files(
 )
 
 subdir('export')
+subdir('mcp')
 subdir('query')
 subdir('report')
 subdir('scenario')
