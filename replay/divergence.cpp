@@ -86,11 +86,6 @@ Divergence between_events(const SyscallEvent* recorded, const SyscallEvent* repl
 
 }  // namespace
 
-std::string call_name(Abi abi, int32_t number) {
-  const Signature* signature = find_syscall(abi, number);
-  return signature != nullptr ? std::string(signature->name) : fmt::format("syscall_{:#x}", number);
-}
-
 std::optional<Divergence> compare_results(const StepResult& recorded, const StepResult& replayed) {
   if (recorded == replayed) return std::nullopt;
   if (recorded.out != replayed.out) return between_outputs("stdout", recorded.out, replayed.out);

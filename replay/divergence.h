@@ -29,7 +29,4 @@ std::optional<Divergence> compare_digests(const std::optional<Sha256>& recorded,
 Divergence describe_events(const SyscallEvent* recorded, const SyscallEvent* replayed,
                            const std::string& call_name);
 
-// The name of the call that an entry or a birth begins.
-std::string call_name(Abi abi, int32_t number);
-
 }  // namespace reprise

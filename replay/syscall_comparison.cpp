@@ -1,5 +1,6 @@
 #include "replay/syscall_comparison.h"
 
+#include "recorder/decoder/signature.h"
 #include "recorder/syscalls/block.h"
 
 namespace reprise {

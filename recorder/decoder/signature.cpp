@@ -1,5 +1,7 @@
 #include "recorder/decoder/signature.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 
@@ -42,6 +44,19 @@ const Signature* find_syscall(Abi abi, int32_t number) {
   static const Index i386 = index_by(&Signature::i386);
   if (number < 0 || number >= number_limit) return nullptr;
   return (abi == Abi::i386 ? i386 : x86_64)[number];
+}
+
+const Signature* find_syscall(Abi abi, std::string_view name) {
+  for (int32_t number = 0; number < number_limit; ++number) {
+    const Signature* call = find_syscall(abi, number);
+    if (call != nullptr && call->name == name) return call;
+  }
+  return nullptr;
+}
+
+std::string call_name(Abi abi, int32_t number) {
+  if (const Signature* call = find_syscall(abi, number)) return std::string(call->name);
+  return fmt::format("syscall_{:#x}", static_cast<uint32_t>(number));
 }
 
 const Signature* find_socketcall(uint64_t operation) {

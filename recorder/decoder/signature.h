@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "recorder/decoder/symbols.h"
@@ -30,7 +31,7 @@ enum class ParameterType : uint8_t {
   fcntl_argument,  // of the command in argument N
   socket_option,   // of the level in argument N
   descriptor,
-  directory,  // a descriptor or AT_FDCWD, which a path starts from
+  directory,  // a descriptor or AT_FDCWD, which the path after it starts from
   // Pointers to what the call is given.
   path,              // from the directory in argument N, or else from the working directory
   text,              // a C string
@@ -83,13 +84,17 @@ struct SyscallFamily {
 
 std::span<const SyscallFamily> syscall_families();
 
-// Null for a number that the ABI does not have.
+// Null for a call that the ABI does not have.
 const Signature* find_syscall(Abi abi, int32_t number);
+const Signature* find_syscall(Abi abi, std::string_view name);
+
+// Its name in its ABI, or syscall_0x1f4 for a number that has none.
+std::string call_name(Abi abi, int32_t number);
 
 // The call that i386's socketcall makes, given its first argument, or null.
 const Signature* find_socketcall(uint64_t operation);
 
-// "file", "process", "network" or "other".
+// "file", "process", "network" or "other"; empty for a signature that is not the table's.
 std::string_view family_of(const Signature& signature);
 
 constexpr uint16_t word_bytes(Abi abi) {

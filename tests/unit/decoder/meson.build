@@ -1,1 +1,1 @@
-unit_sources += files('table_test.cpp')
+unit_sources += files('decoder_test.cpp', 'table_test.cpp')

@@ -74,6 +74,7 @@ TEST_CASE("a path starts from a directory parameter, and each of those starts a 
       for (size_t i = 0; i < call.parameters.size(); ++i) {
         const auto [type, operand, symbols] = call.parameters[i];
         if (type == ParameterType::directory) directories.insert(i);
+        if (type == ParameterType::path && operand != no_operand) CHECK(operand + 1 == i);
         if (type == ParameterType::path && operand != no_operand) starts.insert(operand);
       }
       CHECK_MESSAGE(directories == starts, std::string(call.name));
