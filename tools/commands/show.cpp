@@ -1,9 +1,10 @@
-// reprise show: an episode's steps.
+// reprise show: an episode's steps, or its syscalls.
 
 #include <fmt/format.h>
 
 #include "recorder/system/errors.h"
 #include "tools/commands/commands.h"
+#include "tools/query/syscall_listing.h"
 #include "tools/report/episode_report.h"
 
 namespace reprise {
@@ -12,6 +13,8 @@ namespace {
 struct ShowOptions {
   std::filesystem::path trace;
   std::optional<uint64_t> step;
+  bool syscalls = false;
+  SyscallFilter filter;
   bool json = false;
 };
 
@@ -22,7 +25,9 @@ ExitStatus show(const ShowOptions& options) {
                                  options.trace.string(), *options.step, trace.step_count()));
   }
   const std::optional<uint32_t> step(options.step);
-  if (options.json) {
+  if (options.syscalls || !options.filter.empty()) {
+    print_syscalls(trace, step, options.filter, options.json);
+  } else if (options.json) {
     print_episode_json(trace, step);
   } else {
     print_episode(trace, step);
@@ -33,10 +38,12 @@ ExitStatus show(const ShowOptions& options) {
 }  // namespace
 
 void declare_show(Command& reprise) {
-  Command command = reprise.subcommand("show", "Print an episode's steps");
+  Command command = reprise.subcommand("show", "Print an episode's steps or syscalls");
   ShowOptions& options = command.runs(show);
   command.required("trace", "TRACE", options.trace, "The trace");
   command.option("--step", "N", options.step, "Only this step, in full");
+  command.flag("--syscalls", options.syscalls, "List the syscalls, as strace would");
+  declare_syscall_filter(command, options.filter);
   command.flag("--json", options.json, "Print JSON");
 }
 

@@ -1,7 +1,36 @@
+// `reprise sql`: one read-only query on a trace.
+
 #include "tools/commands/commands.h"
+#include "tools/query/query.h"
 
 namespace reprise {
+namespace {
 
-void declare_sql(Command& /*reprise*/) {}
+struct SqlOptions {
+  std::filesystem::path trace;
+  std::string query;
+  bool json = false;
+};
+
+ExitStatus run_sql(const SqlOptions& options) {
+  const TraceReader trace(options.trace);
+  Query query(trace, options.query);
+  const std::unique_ptr<RowPrinter> printer = make_row_printer(query.columns(), options.json);
+  while (const std::optional<Row> row = query.next()) printer->print(*row);
+  printer->finish();
+  return ExitStatus::done;
+}
+
+}  // namespace
+
+void declare_sql(Command& reprise) {
+  Command command = reprise.subcommand("sql", "Query a trace's steps, syscalls and files with SQL");
+  auto& options = command.runs(run_sql);
+  command.required("trace", "TRACE", options.trace, "The trace");
+  command.required("query", "QUERY", options.query,
+                   "One statement of SQLite's, which may read the tables syscalls, steps, "
+                   "processes, file_changes, episode, messages, model_calls and findings");
+  command.flag("--json", options.json, "Print an array with an object for each row");
+}
 
 }  // namespace reprise

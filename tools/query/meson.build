@@ -1,1 +1,7 @@
-tools_sources += files()
+tools_sources += files(
+  'query.cpp',
+  'row_printer.cpp',
+  'syscall_columns.cpp',
+  'syscall_listing.cpp',
+  'syscall_table.cpp',
+)
