@@ -1,13 +1,12 @@
 #include <doctest/doctest.h>
 #include <rapidcheck.h>
-#include <rapidcheck/detail/TestListenerAdapter.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "recorder/codec/text.h"
 #include "recorder/decoder/call_text.h"
 #include "recorder/decoder/default_plan.h"
+#include "tests/unit/property.h"
 
 namespace reprise {
 namespace {
@@ -235,15 +234,7 @@ TEST_CASE("any bytes decode to one printable line, and to absolute paths") {
     RC_ASSERT(call.path(0).value_or("/").starts_with('/'));
     RC_ASSERT(call.path(1).value_or("/").starts_with('/'));
   };
-  rc::detail::TestParams parameters;
-  parameters.seed = 1;
-  parameters.maxSuccess = 10000;
-  rc::detail::TestListenerAdapter silent;
-  const auto result =
-      rc::detail::checkTestable(property, rc::detail::TestMetadata(), parameters, silent);
-  std::ostringstream report;
-  rc::detail::printResultMessage(result, report);
-  CHECK_MESSAGE(result.is<rc::detail::SuccessResult>(), report.str());
+  check_property(property, 10000);
 }
 
 }  // namespace
