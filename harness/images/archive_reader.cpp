@@ -1,12 +1,14 @@
 #include "harness/images/archive_reader.h"
 
 #include <archive.h>
+#include <fcntl.h>
 
 #include <array>
 
 #include "harness/host/interrupt.h"
+#include "recorder/system/descriptor.h"
 #include "recorder/system/errors.h"
-#include "recorder/system/units.h"
+#include "recorder/system/files.h"
 
 namespace reprise {
 namespace {
@@ -15,8 +17,7 @@ constexpr size_t chunk_bytes = 64 * kib;
 
 }  // namespace
 
-ArchiveReader::ArchiveReader(std::string name)
-    : name_(std::move(name)), archive_(archive_read_new(), archive_read_free) {
+ArchiveReader::ArchiveReader() : archive_(archive_read_new(), archive_read_free) {
   // Only filters that are built in: the others would start a program.
   archive_read_support_filter_bzip2(archive_.get());
   archive_read_support_filter_gzip(archive_.get());
@@ -25,19 +26,34 @@ ArchiveReader::ArchiveReader(std::string name)
 }
 
 ArchiveReader ArchiveReader::tar(const std::filesystem::path& file) {
-  ArchiveReader reader(file);
+  ArchiveReader reader;
   archive_read_support_format_tar(reader.archive_.get());
   archive_read_support_format_empty(reader.archive_.get());
   reader.check(archive_read_open_filename(reader.archive_.get(), file.c_str(), chunk_bytes));
   return reader;
 }
 
-std::string ArchiveReader::decompress(std::string_view bytes, const std::string& name) {
-  ArchiveReader reader(name);
+std::string ArchiveReader::decompress(std::string_view bytes) {
+  ArchiveReader reader;
   archive_read_support_format_raw(reader.archive_.get());
   reader.check(archive_read_open_memory(reader.archive_.get(), bytes.data(), bytes.size()));
   reader.next();
-  return reader.read_all();
+  std::string plain;
+  reader.read([&](std::string_view chunk) { plain += chunk; });
+  return plain;
+}
+
+void ArchiveReader::decompress_file(const std::filesystem::path& from,
+                                    const std::filesystem::path& to) {
+  ArchiveReader reader;
+  archive_read_support_format_raw(reader.archive_.get());
+  archive_read_support_format_empty(reader.archive_.get());
+  reader.check(archive_read_open_filename(reader.archive_.get(), from.c_str(), chunk_bytes));
+  if (reader.next() != nullptr) {
+    reader.save(to);
+  } else {
+    write_file(to, "");
+  }
 }
 
 archive_entry* ArchiveReader::next() {
@@ -54,20 +70,25 @@ void ArchiveReader::read(const std::function<void(std::string_view)>& sink) {
   std::array<char, chunk_bytes> buffer;
   while (const la_ssize_t count = archive_read_data(archive_.get(), buffer.data(), buffer.size())) {
     check(count);
+    if (interrupt_signal() != 0) throw Interrupted();
     sink({buffer.data(), static_cast<size_t>(count)});
   }
 }
 
-std::string ArchiveReader::read_all() {
-  std::string bytes;
-  read([&](std::string_view chunk) { bytes += chunk; });
-  return bytes;
+void ArchiveReader::save(const std::filesystem::path& file) {
+  const Descriptor output = open_file(file, O_WRONLY | O_CREAT | O_TRUNC);
+  uint64_t size_bytes = 0;
+  read([&](std::string_view chunk) {
+    size_bytes += chunk.size();
+    if (size_bytes > max_image_bytes) throw DamagedData("it unpacks to more than 128 GiB");
+    write_all(output.get(), chunk);
+  });
 }
 
 void ArchiveReader::check(int64_t status) const {
   if (status >= 0) return;
   const char* cause = archive_error_string(archive_.get());
-  throw DamagedData(name_ + ": " + (cause != nullptr ? cause : "damaged archive"));
+  throw DamagedData(cause != nullptr ? cause : "the archive is damaged");
 }
 
 std::string_view path_of(archive_entry* member) {

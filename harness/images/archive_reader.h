@@ -9,28 +9,35 @@
 #include <string>
 #include <string_view>
 
+#include "recorder/system/units.h"
+
 namespace reprise {
+
+// Of an image's files together, and so of any one member or layer.
+inline constexpr uint64_t max_image_bytes = 128 * gib;
 
 class ArchiveReader {
  public:
   // A tar file, plain or compressed.
   static ArchiveReader tar(const std::filesystem::path& file);
 
-  // The content of one compressed stream. `name` is for messages.
-  static std::string decompress(std::string_view bytes, const std::string& name);
+  // Copies a file, plain or compressed, to a plain one.
+  static void decompress_file(const std::filesystem::path& from, const std::filesystem::path& to);
+
+  // The content of one compressed stream.
+  static std::string decompress(std::string_view bytes);
 
   // The next member, valid until the one after it; null at the end. Throws Interrupted.
   archive_entry* next();
 
   // These consume the current member's content.
   void read(const std::function<void(std::string_view)>& sink);
-  std::string read_all();
+  void save(const std::filesystem::path& file);
 
  private:
-  explicit ArchiveReader(std::string name);
+  ArchiveReader();
   void check(int64_t status) const;
 
-  std::string name_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
 

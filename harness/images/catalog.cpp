@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "harness/images/erofs.h"
+#include "recorder/system/errors.h"
 
 namespace reprise {
 namespace {
@@ -57,14 +58,18 @@ StoredImage Catalog::find_or_make(const std::string& name,
   return image;
 }
 
-StoredImage Catalog::add(const std::string& name, const OciImage& image) const {
-  StoredImage stored = make_root(image);
-  set_name(name, stored);
-  return stored;
+void Catalog::check_free(const std::string& name, const OciImage& image) const {
+  if (const auto holder = find(name); holder && holder->oci != image) {
+    throw InputError("the store has another image named " + name + "; --force replaces it");
+  }
 }
 
 void Catalog::set_name(const std::string& name, const StoredImage& image) const {
   store_.set_reference(group, name, to_reference(image));
+}
+
+void Catalog::remove_name(const std::string& name) const {
+  if (!store_.remove_reference(group, name)) throw InputError("the store has no image " + name);
 }
 
 Image Catalog::describe(const std::string& name, const StoredImage& image) const {
@@ -74,7 +79,6 @@ Image Catalog::describe(const std::string& name, const StoredImage& image) const
 }
 
 StoredImage Catalog::make_root(const OciImage& image) const {
-  read_settings(store_, image);  // refuses an image that cannot run, before the slow part
   notify_.progress("writing the image's file system");
   std::vector<std::filesystem::path> layers;
   layers.reserve(image.layers.size());

@@ -1,4 +1,4 @@
-// The images that a store holds, by name.
+// The images that a store holds, by canonical name.
 #pragma once
 
 #include <functional>
@@ -28,15 +28,18 @@ class Catalog {
   // The image of this name, made once if there is none.
   StoredImage find_or_make(const std::string& name, const std::function<OciImage()>& make) const;
 
-  // Makes the image's root, and gives the name to it.
-  StoredImage add(const std::string& name, const OciImage& image) const;
+  StoredImage make_root(const OciImage& image) const;
+
+  // Throws InputError if a different image has this name.
+  void check_free(const std::string& name, const OciImage& image) const;
   void set_name(const std::string& name, const StoredImage& image) const;
+  // The blobs stay, since traces name them.
+  void remove_name(const std::string& name) const;
 
   Image describe(const std::string& name, const StoredImage& image) const;
 
  private:
   std::optional<StoredImage> parse(const std::string& reference) const;
-  StoredImage make_root(const OciImage& image) const;
 
   const Store& store_;
   const Notify& notify_;

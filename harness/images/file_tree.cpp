@@ -19,7 +19,6 @@ constexpr std::string_view whiteout_prefix = ".wh.";
 constexpr std::string_view opaque_whiteout = ".wh..wh..opq";
 
 constexpr size_t max_inodes = 5'000'000;
-constexpr uint64_t max_content_bytes = 256 * gib;
 constexpr size_t max_attribute_bytes = 32 * kib;  // of one file
 constexpr int max_links_followed = 40;            // as in Linux
 
@@ -112,7 +111,7 @@ class Merger {
   size_t add(Inode inode) {
     if (inodes_.size() >= max_inodes) throw DamagedData("the image has over 5,000,000 files");
     content_bytes_ += inode.size_bytes;
-    if (content_bytes_ > max_content_bytes) throw DamagedData("the image is larger than 256 GiB");
+    if (content_bytes_ > max_image_bytes) throw DamagedData("the image is larger than 128 GiB");
     inodes_.push_back(std::move(inode));
     return inodes_.size() - 1;
   }

@@ -1,19 +1,69 @@
 #include "harness/images/image.h"
 
+#include <fmt/format.h>
+
 #include "harness/images/base_image.h"
+#include "harness/images/build.h"
 #include "harness/images/catalog.h"
+#include "harness/images/dockerfile.h"
+#include "harness/images/image_name.h"
+#include "harness/images/pull.h"
 #include "recorder/system/errors.h"
+#include "recorder/system/files.h"
 
 namespace reprise {
+namespace {
+
+constexpr uint64_t max_dockerfile_bytes = 4 * mib;
+constexpr size_t build_name_digits = 32;
+
+StoredImage obtain_named(const Store& store, const std::string& name, std::chrono::seconds limit,
+                         const Notify& notify) try {
+  return Catalog(store, notify).find_or_make(name, [&] {
+    if (name == base_image_name) return build_base_image(store, notify);
+    if (name.starts_with(own_prefix)) throw InputError("the store has no image " + name);
+    return pull_image(store, name, limit, notify);
+  });
+} catch (const DamagedData& error) {
+  throw InputError(name + ": " + error.what());
+}
+
+BuildInputs obtain_inputs(const Store& store, const ImageSource& source, const Notify& notify) {
+  const std::filesystem::path dockerfile = source.build_context / "Dockerfile";
+  BuildInputs inputs;
+  for (const ImageUse& use : images_used_by(read_input_file(dockerfile, max_dockerfile_bytes))) {
+    try {
+      const OciImage image =
+          obtain_named(store, canonical_name(use.name), source.build_timeout, notify).oci;
+      // buildah looks some names up before it fills in their variables, and some after.
+      inputs[use.written] = image;
+      inputs[use.name] = image;
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}:{}: {}", dockerfile.string(), use.line, error.what()));
+    }
+  }
+  return inputs;
+}
+
+Image obtain_built(const Store& store, const ImageSource& source, const Notify& notify) try {
+  const BuildInputs inputs = obtain_inputs(store, source, notify);
+  const std::string digest = build_digest(source.build_context, inputs).hex();
+  const std::string name =
+      fmt::format("{}build:{}", own_prefix, digest.substr(0, build_name_digits));
+  const Catalog catalog(store, notify);
+  const auto build = [&] { return build_image(store, source, inputs, notify); };
+  return catalog.describe(name, catalog.find_or_make(name, build));
+} catch (const DamagedData& error) {
+  throw InputError((source.build_context / "Dockerfile").string() + ": " + error.what());
+}
+
+}  // namespace
 
 Image obtain_image(const Store& store, const ImageSource& source, const Notify& notify) {
-  if (!source.build_context.empty() || source.name != base_image_name) {
-    throw InputError("the only image is " + std::string(base_image_name));
-  }
-  const Catalog catalog(store, notify);
-  return catalog.describe(source.name, catalog.find_or_make(source.name, [&] {
-    return build_base_image(store, notify);
-  }));
+  if (!source.build_context.empty()) return obtain_built(store, source, notify);
+  const std::string name = canonical_name(source.name);
+  return Catalog(store, notify)
+      .describe(name, obtain_named(store, name, source.build_timeout, notify));
 }
 
 }  // namespace reprise

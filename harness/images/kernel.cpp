@@ -46,7 +46,7 @@ std::string extract_vmlinux(std::string_view bz_image) {
   const size_t payload_bytes = header_field<uint32_t>(bz_image, 0x24c);
   const std::string_view payload = bz_image.substr(
       ((setup_sectors + 1) * sector_bytes) + payload_offset, payload_bytes - size_trailer_bytes);
-  std::string vmlinux = ArchiveReader::decompress(payload, "the kernel");
+  std::string vmlinux = ArchiveReader::decompress(payload);
   if (!vmlinux.starts_with("\177ELF")) throw HostError("Debian's kernel holds no ELF file");
   return vmlinux;
 }
@@ -73,7 +73,7 @@ void pack_modules(const fs::path& package, const fs::path& cpio) {
   for (size_t index = 0; index < module_names.size(); ++index) {
     const std::string name = std::string(module_names[index]) + ".ko";
     add(fmt::format("modules/{:02}-{}", index, name), AE_IFREG | 0644,
-        ArchiveReader::decompress(read_file(find_file(package, name)), name));
+        ArchiveReader::decompress(read_file(find_file(package, name))));
   }
   check(archive_write_close(writer.get()));
 }

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/images/archive_reader.h"
+#include "harness/images/oci_json.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/files.h"
 
@@ -12,11 +14,14 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Docker writes null for what is not set.
-template <typename Value>
-Value optional_member(const Json& object, const char* key) {
-  const auto found = object.find(key);
-  return found == object.end() || found->is_null() ? Value() : found->get<Value>();
+Sha256 store_layer(const Store& store, const std::filesystem::path& file, const Sha256& expected) {
+  if (store.has(expected)) return expected;
+  const Scratch work = store.scratch();
+  ArchiveReader::decompress_file(file, work.path() / "layer");
+  if (store.adopt(work.path() / "layer") != expected) {
+    throw DamagedData("its content does not match its digest");
+  }
+  return expected;
 }
 
 }  // namespace
@@ -33,17 +38,17 @@ OciImage single_layer_image(const Store& store, const Sha256& layer, const Envir
 }
 
 OciSettings read_settings(const Store& store, const OciImage& image) try {
-  const Json config = Json::parse(read_file(store.blob(image.config, "image configuration")));
-  const auto platform = optional_member<std::string>(config, "os") + "/" +
-                        optional_member<std::string>(config, "architecture");
+  const Json config = read_json(store.blob(image.config, "image configuration"));
+  const auto platform = text_member(config, "os") + "/" + text_member(config, "architecture");
   if (platform != "linux/amd64") {
     throw DamagedData("the image is for " + platform + ", and the guest is linux/amd64");
   }
-  const auto run = optional_member<Json>(config, "config");
-  OciSettings settings{.user = optional_member<std::string>(run, "User"),
-                       .workdir = optional_member<std::string>(run, "WorkingDir"),
+  const Json& run = member(config, "config");
+  OciSettings settings{.user = text_member(run, "User"),
+                       .workdir = text_member(run, "WorkingDir"),
                        .env = {{"PATH", std::string(default_search_path)}}};
-  for (const std::string& variable : optional_member<std::vector<std::string>>(run, "Env")) {
+  for (const Json& entry : member(run, "Env")) {
+    const std::string variable = entry;
     const size_t equals = variable.find('=');
     if (equals == std::string::npos) continue;
     settings.env[variable.substr(0, equals)] = variable.substr(equals + 1);
@@ -51,6 +56,27 @@ OciSettings read_settings(const Store& store, const OciImage& image) try {
   return settings;
 } catch (const Json::exception& error) {
   throw DamagedData(std::string("the image's configuration is malformed: ") + error.what());
+}
+
+OciImage store_image(const Store& store, const std::filesystem::path& config,
+                     const std::vector<std::filesystem::path>& layers) {
+  const Json parsed = read_json(config);
+  const Json& digests = member(member(parsed, "rootfs"), "diff_ids");
+  if (digests.size() != layers.size()) {
+    throw DamagedData(fmt::format("the image has {} layers, but its configuration lists {}",
+                                  layers.size(), digests.size()));
+  }
+  OciImage image{.config = store.add(read_file(config))};
+  read_settings(store, image);  // refuses an image that cannot run, before the slow part
+  for (const Json& digest : digests) {
+    const size_t index = image.layers.size();
+    try {
+      image.layers.push_back(store_layer(store, layers[index], parse_digest(digest)));
+    } catch (const DamagedData& error) {
+      throw DamagedData(fmt::format("layer {}: {}", index + 1, error.what()));
+    }
+  }
+  return image;
 }
 
 }  // namespace reprise

@@ -17,7 +17,9 @@ inline constexpr std::string_view default_search_path =
 // Each part is a blob.
 struct OciImage {
   Sha256 config;
-  std::vector<Sha256> layers;  // tar files, plain or compressed, the lowest first
+  std::vector<Sha256> layers;  // plain tar files, the lowest first
+
+  bool operator==(const OciImage&) const = default;
 };
 
 // The part of an image's configuration that shapes an episode.
@@ -27,10 +29,14 @@ struct OciSettings {
   Environment env;
 };
 
-// `layer` is a plain tar file.
 OciImage single_layer_image(const Store& store, const Sha256& layer, const Environment& env);
 
 // Throws DamagedData, also for an image that is not for Linux on x86-64.
 OciSettings read_settings(const Store& store, const OciImage& image);
+
+// Copies an image's files into the store, and checks the layers against the configuration. Throws
+// DamagedData.
+OciImage store_image(const Store& store, const std::filesystem::path& config,
+                     const std::vector<std::filesystem::path>& layers);
 
 }  // namespace reprise

@@ -135,6 +135,10 @@ void Store::set_reference(std::string_view group, std::string_view key,
   fs::rename(draft, file);
 }
 
+bool Store::remove_reference(std::string_view group, std::string_view key) const {
+  return fs::remove(reference_file(group, key));
+}
+
 std::map<std::string, std::string> Store::references(std::string_view group) const {
   std::map<std::string, std::string> all;
   const fs::path folder = root_ / "references" / group;

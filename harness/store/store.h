@@ -39,6 +39,8 @@ class Store {
   // References: a small value under any key, in groups such as "images".
   std::optional<std::string> reference(std::string_view group, std::string_view key) const;
   void set_reference(std::string_view group, std::string_view key, std::string_view value) const;
+  // Returns whether there was one.
+  bool remove_reference(std::string_view group, std::string_view key) const;
   std::map<std::string, std::string> references(std::string_view group) const;
 
   // The reference's value if it has one that is `usable`, and else a new one from `make`. Of

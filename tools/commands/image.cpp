@@ -1,11 +1,15 @@
-// `reprise image`: builds and lists the store's images.
+// `reprise image`: builds, pulls, imports, lists and removes the store's images.
 
 #include <nlohmann/json.hpp>
 
 #include "harness/host/interrupt.h"
 #include "harness/host/quantities.h"
 #include "harness/images/catalog.h"
+#include "harness/images/image_archive.h"
+#include "harness/images/image_name.h"
 #include "harness/images/kernel.h"
+#include "harness/scenario/scenario.h"
+#include "recorder/system/errors.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
 
@@ -15,6 +19,11 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 struct ImageOptions {
+  std::optional<std::filesystem::path> folder;
+  std::filesystem::path archive;
+  std::string image;
+  std::optional<std::string> name;
+  bool force = false;
   bool json = false;
 };
 
@@ -38,14 +47,17 @@ void print_images(const Store& store, const std::vector<Image>& images) {
   print_table(rows);
 }
 
-ExitStatus list(const ImageOptions& options) {
-  const Store store(Store::default_root());
-  const Notify notify = notify_on_stderr();
-  const Catalog catalog(store, notify);
-  std::vector<Image> images;
-  for (const std::string& name : catalog.names()) {
-    if (const auto image = catalog.find(name)) images.push_back(catalog.describe(name, *image));
+ExitStatus report(const ImageOptions& options, const Store& store, const Image& image) {
+  if (options.json) {
+    print_json(to_json(store, image));
+  } else {
+    print_images(store, {image});
   }
+  return ExitStatus::done;
+}
+
+ExitStatus report(const ImageOptions& options, const Store& store,
+                  const std::vector<Image>& images) {
   if (options.json) {
     Json all = Json::array();
     for (const Image& image : images) all.push_back(to_json(store, image));
@@ -56,30 +68,100 @@ ExitStatus list(const ImageOptions& options) {
   return ExitStatus::done;
 }
 
+ExitStatus list(const ImageOptions& options) {
+  const Store store(Store::default_root());
+  const Notify notify = notify_on_stderr();
+  const Catalog catalog(store, notify);
+  std::vector<Image> images;
+  for (const std::string& name : catalog.names()) {
+    if (const auto image = catalog.find(name)) images.push_back(catalog.describe(name, *image));
+  }
+  return report(options, store, images);
+}
+
+ImageSource source_in(const std::filesystem::path& folder) {
+  if (std::filesystem::exists(folder / "Dockerfile")) return {.build_context = folder};
+  if (std::filesystem::exists(folder / "task.toml")) return load_scenario(folder, {}).image;
+  throw InputError(folder.string() + ": is no folder with a Dockerfile or a task.toml");
+}
+
 ExitStatus build(const ImageOptions& options) {
   catch_interrupts();
   const Store store(Store::default_root());
   const Notify notify = notify_on_stderr();
-  obtain_kernel(store, notify);
-  const Image image = obtain_image(store, {}, notify);
-  if (options.json) {
-    print_json(to_json(store, image));
-  } else {
-    print_images(store, {image});
+  const std::string name = options.name ? canonical_name(*options.name) : "";
+  if (!options.folder) obtain_kernel(store, notify);
+  Image image =
+      obtain_image(store, options.folder ? source_in(*options.folder) : ImageSource(), notify);
+  if (options.name) {
+    const Catalog catalog(store, notify);
+    const StoredImage stored = catalog.find(image.name).value();
+    if (!options.force) catalog.check_free(name, stored.oci);
+    catalog.set_name(name, stored);
+    image.name = name;
   }
+  return report(options, store, image);
+}
+
+ExitStatus pull(const ImageOptions& options) {
+  catch_interrupts();
+  const Store store(Store::default_root());
+  // Whoever asks for a pull can watch it and stop it, so a slow line may take its time.
+  const ImageSource source{.name = options.image, .build_timeout = std::chrono::days(1)};
+  return report(options, store, obtain_image(store, source, notify_on_stderr()));
+}
+
+ExitStatus import_archive(const ImageOptions& options) {
+  catch_interrupts();
+  const Store store(Store::default_root());
+  const Import request{options.archive, options.name, options.force};
+  return report(options, store, import_images(store, request, notify_on_stderr()));
+}
+
+ExitStatus remove(const ImageOptions& options) {
+  const Store store(Store::default_root());
+  const std::string name = canonical_name(options.image);
+  Catalog(store, notify_on_stderr()).remove_name(name);
+  if (options.json) print_json({{"removed", name}});
   return ExitStatus::done;
+}
+
+ImageOptions& runs_with_json(Command& command, ExitStatus (*body)(const ImageOptions&)) {
+  ImageOptions& options = command.runs(body);
+  command.flag("--json", options.json, "Print one JSON value");
+  return options;
+}
+
+void declare_naming(Command& command, ImageOptions& options) {
+  command.option("--name", "NAME", options.name, "The name for docker_image and FROM");
+  command.flag("--force", options.force, "Take the name from another image that has it");
 }
 
 }  // namespace
 
 void declare_image(Command& reprise) {
-  Command image = reprise.subcommand("image", "Build and list images");
+  Command image = reprise.subcommand("image", "Build, pull, import and list images");
 
-  Command list_command = image.subcommand("list", "List the images in the store");
-  list_command.flag("--json", list_command.runs(list).json, "Print JSON");
+  Command command = image.subcommand("list", "List the images in the store");
+  runs_with_json(command, list);
 
-  Command build_command = image.subcommand("build", "Build the base image and fetch the kernel");
-  build_command.flag("--json", build_command.runs(build).json, "Print JSON");
+  command = image.subcommand("build", "Make an image ahead of its first use");
+  ImageOptions& building = runs_with_json(command, build);
+  command.option(
+      "folder", "FOLDER", building.folder,
+      "A scenario, or a folder with a Dockerfile; without it, the base image and kernel");
+  declare_naming(command, building);
+
+  command = image.subcommand("pull", "Fetch an image from its registry, unless the store has it");
+  command.required("image", "NAME", runs_with_json(command, pull).image, "Such as ubuntu:24.04");
+
+  command = image.subcommand("import", "Add the images of an OCI or `docker save` archive");
+  ImageOptions& importing = runs_with_json(command, import_archive);
+  command.required("archive", "ARCHIVE", importing.archive, "A tar file, plain or compressed");
+  declare_naming(command, importing);
+
+  command = image.subcommand("remove", "Forget a name, so that its next use makes the image anew");
+  command.required("image", "NAME", runs_with_json(command, remove).image, "As `list` shows it");
 }
 
 }  // namespace reprise

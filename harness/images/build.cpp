@@ -1,0 +1,121 @@
+#include "harness/images/build.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "harness/host/process.h"
+#include "harness/images/image_folder.h"
+#include "harness/store/user_namespace.h"
+#include "recorder/system/errors.h"
+#include "recorder/system/files.h"
+
+namespace reprise {
+namespace {
+
+namespace fs = std::filesystem;
+using Arguments = std::vector<std::string>;
+
+void append(Arguments& arguments, const Arguments& more) {
+  arguments.insert(arguments.end(), more.begin(), more.end());
+}
+
+// buildah, with all its state in `folder`, and in namespaces that end its mounts and every process
+// of a RUN together with it.
+Program confined_buildah(const fs::path& folder, const Arguments& command) {
+  const Arguments buildah{"buildah", "--root", folder / "storage", "--runroot", folder / "run"};
+  Program program{.arguments = {"env", "--chdir", folder}};
+  if (::geteuid() != 0) {
+    append(program.arguments, buildah);
+    append(program.arguments, {"unshare", "--"});
+  }
+  append(program.arguments, {"unshare", "--pid", "--mount-proc", "--kill-child", "--"});
+  append(program.arguments, buildah);
+  append(program.arguments, command);
+
+  std::erase_if(program.environment, [](const auto& variable) {
+    return variable.first.starts_with("BUILDAH_") || variable.first.starts_with("STORAGE_");
+  });
+  program.environment["CONTAINERS_STORAGE_CONF"] = folder / "storage.conf";
+  for (const char* name : {"TMPDIR", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"}) {
+    program.environment[name] = folder;
+  }
+  return program;
+}
+
+// What fails after this is the Dockerfile's doing.
+void check_host(const fs::path& folder) {
+  constexpr std::string_view other_way = "`reprise image import` takes an image built elsewhere";
+  if (::geteuid() != 0 && !has_user_namespace()) {
+    throw HostError(
+        fmt::format("building a Dockerfile without root needs user namespaces and a "
+                    "range in /etc/subuid and /etc/subgid; {}",
+                    other_way));
+  }
+  try {
+    run_program(confined_buildah(folder, {"images"}));
+  } catch (const HostError& error) {
+    throw HostError(fmt::format("buildah cannot run here; {}\n{}", other_way, error.what()));
+  }
+}
+
+}  // namespace
+
+Sha256 build_digest(const fs::path& context, const BuildInputs& inputs) try {
+  Sha256Hasher hasher;
+  hasher.add_field(std::to_string(inputs.size()));
+  // A configuration names its layers by their hashes.
+  for (const auto& [name, image] : inputs) hasher.add_field(name).add_field(image.config.view());
+
+  const std::set<fs::path> paths(fs::recursive_directory_iterator(context), {});
+  for (const fs::path& path : paths) {
+    const fs::file_status status = fs::symlink_status(path);
+    hasher.add_field(path.lexically_relative(context).native());
+    hasher.add_field(fmt::format("{} {:o}", static_cast<int>(status.type()),
+                                 static_cast<unsigned>(status.permissions())));
+    if (fs::is_regular_file(status)) hasher.add_field(Sha256::of_file(path).view());
+    if (fs::is_symlink(status)) hasher.add_field(fs::read_symlink(path).native());
+  }
+  // It may be a link that leads out of the folder.
+  return hasher.add_field(Sha256::of_file(context / "Dockerfile").view()).finish();
+} catch (const fs::filesystem_error& error) {
+  throw InputError(fmt::format("{}: {}", context.string(), error.code().message()));
+}
+
+OciImage build_image(const Store& store, const ImageSource& source, const BuildInputs& inputs,
+                     const Notify& notify) {
+  const fs::path dockerfile = source.build_context / "Dockerfile";
+  notify.note("building " + dockerfile.string());
+  const Scratch work = store.scratch();
+  write_file(work.path() / "storage.conf", "[storage]\n");
+  check_host(work.path());
+
+  // Docker's format, because buildah ignores SHELL in OCI's.
+  Arguments command{
+      "build",  "--isolation=chroot",    "--pull-never", "--format=docker", "--tag=dir:result",
+      "--file", fs::absolute(dockerfile)};
+  for (const auto& [name, image] : inputs) {
+    const std::string folder = "input-" + image.config.hex();
+    write_image_folder(store, image, work.path() / folder);
+    command.push_back(fmt::format("--build-context={}=container-image://dir:{}", name, folder));
+  }
+  command.push_back(fs::absolute(source.build_context));
+
+  const auto deadline = std::chrono::steady_clock::now() + source.build_timeout;
+  try {
+    run_program(confined_buildah(work.path(), command), notify.progress, source.build_timeout);
+  } catch (const HostError& error) {
+    if (std::chrono::steady_clock::now() >= deadline) {
+      throw InputError(fmt::format("{}: the build took over {} s, its build_timeout_sec",
+                                   dockerfile.string(), source.build_timeout.count()));
+    }
+    // The first line names only the outermost of the programs around buildah.
+    const std::string_view report = error.what();
+    throw InputError(fmt::format("{}: the build failed:\n{}", dockerfile.string(),
+                                 report.substr(report.find('\n') + 1)));
+  }
+  return read_image_folder(store, work.path() / "result");
+}
+
+}  // namespace reprise

@@ -1,0 +1,32 @@
+// The JSON that describes an image. It comes from elsewhere: all of these throw DamagedData, and
+// none copies a value, which would recurse as deep as the value is nested.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "harness/images/oci.h"
+
+namespace reprise {
+
+nlohmann::json read_json(const std::filesystem::path& file);
+
+// Null, or the empty string, for a member that is absent. Docker also writes null for those.
+const nlohmann::json& member(const nlohmann::json& object, const char* key);
+std::string text_member(const nlohmann::json& object, const char* key);
+
+// "sha256:HEX"
+Sha256 parse_digest(const nlohmann::json& digest);
+
+using FindBlob = std::function<std::filesystem::path(const Sha256&)>;
+
+// The file that a descriptor stands for, checked against its digest.
+std::filesystem::path described_file(const nlohmann::json& descriptor, const FindBlob& find_blob);
+
+// Copies the image of an OCI or Docker manifest into the store.
+OciImage store_manifest(const Store& store, const nlohmann::json& manifest,
+                        const FindBlob& find_blob);
+
+}  // namespace reprise
