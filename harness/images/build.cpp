@@ -38,7 +38,8 @@ Program confined_buildah(const fs::path& folder, const Arguments& command) {
     return variable.first.starts_with("BUILDAH_") || variable.first.starts_with("STORAGE_");
   });
   program.environment["CONTAINERS_STORAGE_CONF"] = folder / "storage.conf";
-  for (const char* name : {"TMPDIR", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"}) {
+  for (const char* name :
+       {"TMPDIR", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"}) {
     program.environment[name] = folder;
   }
   return program;

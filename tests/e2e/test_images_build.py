@@ -1,0 +1,123 @@
+"""Dockerfiles, built by buildah."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from driver import HANG_SECONDS
+from tiny_images import OwnStore, busybox_layer, member, scenario, tar
+
+
+@pytest.fixture
+def own(tmp_path):
+    store = OwnStore(tmp_path)
+    store.add("reprise/tiny", busybox_layer())
+    return store
+
+
+def test_a_build_is_cached_by_its_files_and_its_base(own, tmp_path):
+    task = scenario(tmp_path / "task", dockerfile="FROM reprise/tiny\nCOPY note /\n")
+    note = task / "environment/note"
+    note.write_text("one")
+
+    def builds():
+        return "building" in own("image", "build", task).stderr
+
+    assert builds()
+    os.utime(note, (0, 0))
+    task = task.rename(tmp_path / "moved")
+    assert not builds()
+
+    note = task / "environment/note"
+    note.write_text("two")
+    assert builds()
+    note.chmod(0o700)
+    assert builds()
+    own.add("reprise/tiny", busybox_layer(), tar(member("added", b"three")))
+    assert builds()
+
+    root = own.unpack(own.json("image", "build", task))
+    assert (root / "note").read_text() + (root / "added").read_text() == "twothree"
+    assert list(own.home.iterdir()) == []
+    assert [path.name for path in (own.store / "scratch").iterdir()] == [".lock"]
+
+
+def test_stages_arguments_and_other_images_in_a_dockerfile_saved_on_windows(own, tmp_path):
+    own.add("reprise/data:1", tar(member("data", b"copied")))
+    dockerfile = """\ufeffARG BASE=reprise/tiny
+        from ${BASE}:latest AS first
+        SHELL ["/bin/env", "WORD=built", "/bin/sh", "-c"]
+        RUN echo -n $WORD \\
+            > /made
+        FROM $BASE
+        COPY --from=first /made /
+        COPY --from=reprise/data:1 /data /
+        RUN rm /etc/group
+        ENV COLOUR=blue
+        WORKDIR /app
+        USER 7:8
+    """
+    (tmp_path / "my context").mkdir()
+    (tmp_path / "my context/Dockerfile").write_text(dockerfile, newline="\r\n")
+
+    image = own.json("image", "build", "my context", "--name", "mine")
+    assert (image["user"], image["workdir"], image["env"]["COLOUR"]) == ("7:8", "/app", "blue")
+    root = own.unpack(image)
+    assert [(root / name).read_text() for name in ("made", "data")] == ["built", "copied"]
+    assert not (root / "etc/group").exists()
+    assert "mine" in own.names()
+
+
+@pytest.mark.parametrize(
+    ("dockerfile", "cause"),
+    [
+        ("FROM reprise/tiny\nRUN echo out of $((6 * 7)) cheeses; false\n", "out of 42 cheeses"),
+        ("# first\nFROM reprise/absent\n", "Dockerfile:2: the store has no image reprise/absent"),
+        ("FROM Tiny\n", "Dockerfile:1: 'Tiny' is no image name"),
+    ],
+)
+def test_a_failed_build_names_the_file_and_the_cause(own, tmp_path, dockerfile, cause):
+    error = own("image", "build", scenario(tmp_path / "t", dockerfile=dockerfile), status=2).stderr
+    assert "environment/Dockerfile:" in error
+    assert cause in error
+    assert own.names() == ["reprise/tiny"]
+
+
+def is_running(word):
+    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            if command_line.read_bytes() == f"sleep\0{word}\0".encode():
+                return True
+        except OSError:
+            continue
+    return False
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + HANG_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_a_build_ends_at_its_timeout(own, tmp_path):
+    task = scenario(tmp_path / "t", "build_timeout_sec = 2", "FROM reprise/tiny\nRUN sleep 9999\n")
+    assert "over 2 s, its build_timeout_sec" in own("image", "build", task, status=2).stderr
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_build_leaves_no_process_mount_or_file(own, tmp_path, stop):
+    seconds = f"9999.{os.getpid()}"
+    task = scenario(
+        tmp_path / "t", dockerfile=f"FROM reprise/tiny\nRUN setsid sleep {seconds}; :\n"
+    )
+    with own.start("image", "build", task) as build:
+        wait_until(lambda: is_running(seconds) or build.poll() is not None)
+        build.send_signal(stop)
+        assert build.wait() == -stop
+    wait_until(lambda: not is_running(seconds))
+    assert str(own.store) not in Path("/proc/self/mountinfo").read_text()
+    assert own.names() == ["reprise/tiny"]
+    assert [path.name for path in (own.store / "scratch").iterdir()] == [".lock"]
