@@ -28,7 +28,7 @@ Program confined_buildah(const fs::path& folder, const Arguments& command) {
   Program program{.arguments = {"env", "--chdir", folder}};
   if (::geteuid() != 0) {
     append(program.arguments, buildah);
-    append(program.arguments, {"unshare", "--"});
+    append(program.arguments, {"unshare", "--", "setpriv", "--pdeathsig=KILL"});
   }
   append(program.arguments, {"unshare", "--pid", "--mount-proc", "--kill-child", "--"});
   append(program.arguments, buildah);

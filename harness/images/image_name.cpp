@@ -48,6 +48,12 @@ std::string_view cut_at(std::string_view& text, char mark) {
   return rest;
 }
 
+bool is_host(std::string_view text) {
+  const std::string_view port = cut_at(text, ':');
+  return is_word(text, ".-") && port != ":" &&
+         port.find_first_not_of("0123456789", 1) == std::string_view::npos;
+}
+
 }  // namespace
 
 std::string canonical_name(std::string_view name) {
@@ -57,7 +63,7 @@ std::string canonical_name(std::string_view name) {
   std::string_view tag = cut_at(repository, ':');
 
   const bool valid = name.size() <= max_name_bytes && is_repository(repository) &&
-                     (registry.empty() || is_word(registry, ".:-")) &&
+                     (registry.empty() || is_host(registry)) &&
                      (tag.empty() || is_word(tag.substr(1), "._-")) &&
                      (digest.empty() || (digest.starts_with(digest_prefix) &&
                                          Sha256::from_hex(digest.substr(digest_prefix.size()))));

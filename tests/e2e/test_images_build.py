@@ -2,11 +2,9 @@
 
 import os
 import signal
-import time
-from pathlib import Path
 
 import pytest
-from driver import HANG_SECONDS
+from stopped_build import assert_build_stops_cleanly
 from tiny_images import OwnStore, busybox_layer, member, scenario, tar
 
 
@@ -85,23 +83,6 @@ def test_a_failed_build_names_the_file_and_the_cause(own, tmp_path, dockerfile, 
     assert own.names() == ["reprise/tiny"]
 
 
-def is_running(word):
-    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            if command_line.read_bytes() == f"sleep\0{word}\0".encode():
-                return True
-        except OSError:
-            continue
-    return False
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + HANG_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def test_a_build_ends_at_its_timeout(own, tmp_path):
     task = scenario(tmp_path / "t", "build_timeout_sec = 2", "FROM reprise/tiny\nRUN sleep 9999\n")
     assert "over 2 s, its build_timeout_sec" in own("image", "build", task, status=2).stderr
@@ -109,15 +90,4 @@ def test_a_build_ends_at_its_timeout(own, tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_build_leaves_no_process_mount_or_file(own, tmp_path, stop):
-    seconds = f"9999.{os.getpid()}"
-    task = scenario(
-        tmp_path / "t", dockerfile=f"FROM reprise/tiny\nRUN setsid sleep {seconds}; :\n"
-    )
-    with own.start("image", "build", task) as build:
-        wait_until(lambda: is_running(seconds) or build.poll() is not None)
-        build.send_signal(stop)
-        assert build.wait() == -stop
-    wait_until(lambda: not is_running(seconds))
-    assert str(own.store) not in Path("/proc/self/mountinfo").read_text()
-    assert own.names() == ["reprise/tiny"]
-    assert [path.name for path in (own.store / "scratch").iterdir()] == [".lock"]
+    assert_build_stops_cleanly(own, stop)

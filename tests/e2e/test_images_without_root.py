@@ -1,5 +1,6 @@
 """An installed `reprise`, used by an ordinary user who starts with nothing."""
 
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 from driver import BINARY, ROOT
 from ordinary_user import OrdinaryUser
+from stopped_build import assert_build_stops_cleanly
 from tiny_images import busybox_layer, docker_archive, scenario
 
 DOCKERFILE = """FROM reprise/tiny
@@ -38,9 +40,13 @@ def user_with_range(place, installed):
     return user
 
 
-def build_tiny(user, status):
+def import_tiny(user):
     archive = docker_archive(user.folder / "tiny.tar", [busybox_layer()])
     user("image", "import", archive, "--name", "reprise/tiny")
+
+
+def build_tiny(user, status):
+    import_tiny(user)
     task = scenario(user.folder / "task", dockerfile=DOCKERFILE)
     return user("image", "build", task, "--name", "built", status=status)
 
@@ -73,6 +79,11 @@ def test_a_user_with_a_range_of_ids_builds_a_dockerfile(user_with_range):
     assert "Uid: 1234 Gid: 99 Access: 0700" in describe(user, "built", "/private")
     assert list(user.folder.glob(".*/**/containers")) == []
     assert [path.name for path in (user.store / "scratch").iterdir()] == [".lock"]
+
+
+def test_a_users_killed_build_leaves_nothing(user_with_range):
+    import_tiny(user_with_range)
+    assert_build_stops_cleanly(user_with_range, signal.SIGKILL)
 
 
 def test_a_user_without_a_range_of_ids_is_told_why_a_dockerfile_needs_one(place, installed):
