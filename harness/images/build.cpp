@@ -24,7 +24,8 @@ void append(Arguments& arguments, const Arguments& more) {
 // buildah, with all its state in `folder`, and in namespaces that end its mounts and every process
 // of a RUN together with it.
 Program confined_buildah(const fs::path& folder, const Arguments& command) {
-  const Arguments buildah{"buildah", "--root", folder / "storage", "--runroot", folder / "run"};
+  const Arguments buildah{"buildah",          "--log-level=error", "--root",
+                          folder / "storage", "--runroot",         folder / "run"};
   Program program{.arguments = {"env", "--chdir", folder}};
   if (::geteuid() != 0) {
     append(program.arguments, buildah);
