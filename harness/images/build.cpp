@@ -1,6 +1,7 @@
 #include "harness/images/build.h"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <set>
@@ -24,8 +25,7 @@ void append(Arguments& arguments, const Arguments& more) {
 // buildah, with all its state in `folder`, and in namespaces that end its mounts and every process
 // of a RUN together with it.
 Program confined_buildah(const fs::path& folder, const Arguments& command) {
-  const Arguments buildah{"buildah",          "--log-level=error", "--root",
-                          folder / "storage", "--runroot",         folder / "run"};
+  const Arguments buildah{"buildah", "--root", folder / "storage", "--runroot", folder / "run"};
   Program program{.arguments = {"env", "--chdir", folder}};
   if (::geteuid() != 0) {
     append(program.arguments, buildah);
@@ -44,6 +44,13 @@ Program confined_buildah(const fs::path& folder, const Arguments& command) {
     program.environment[name] = folder;
   }
   return program;
+}
+
+// By default buildah raises a RUN's limits, which a host may forbid even to root.
+std::string keep_limit(std::string_view name, int resource) {
+  rlimit limit{};
+  checked(::getrlimit(resource, &limit), "read a resource limit");
+  return fmt::format("--ulimit={0}={1}:{1}", name, static_cast<int64_t>(limit.rlim_max));
 }
 
 // What fails after this is the Dockerfile's doing.
@@ -97,6 +104,7 @@ OciImage build_image(const Store& store, const ImageSource& source, const BuildI
   Arguments command{
       "build",  "--isolation=chroot",    "--pull-never", "--format=docker", "--tag=dir:result",
       "--file", fs::absolute(dockerfile)};
+  append(command, {keep_limit("nofile", RLIMIT_NOFILE), keep_limit("nproc", RLIMIT_NPROC)});
   for (const auto& [name, image] : inputs) {
     const std::string folder = "input-" + image.config.hex();
     write_image_folder(store, image, work.path() / folder);
