@@ -105,8 +105,8 @@ def test_a_dockerfile_builds_on_the_base_image(own, tmp_path):
 def test_an_image_without_a_shell_is_reported(own, tmp_path):
     own.add("reprise/bare", tar(member("data", b"no programs")))
     task = scenario(tmp_path / "task", 'docker_image = "reprise/bare"')
-    result = own("run", task, "--agent", own.script("true"), "-o", "bare.trace", status=3)
-    assert "no shell" in result.stdout + result.stderr
+    result = own("run", task, "--agent", own.script("true"), "-o", "bare.trace", status=2)
+    assert "no shell" in result.stderr
 
 
 def test_two_first_runs_at_once_share_one_boot(own):
