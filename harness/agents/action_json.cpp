@@ -33,7 +33,7 @@ const std::string& text_of(std::string_view what, const json& value) {
   return value.get_ref<const std::string&>();
 }
 
-const std::string& without_nul(std::string_view what, const std::string& text) {
+std::string without_nul(std::string_view what, const std::string& text) {
   if (text.find('\0') == std::string::npos) return text;
   throw InputError(fmt::format("{} holds a NUL, which Linux cannot pass on", what));
 }
@@ -127,7 +127,7 @@ Action action_from_call(std::string_view tool, const json& arguments) {
   }
   expect(arguments.is_object() || arguments.is_null(), "the arguments", "an object", arguments);
 
-  const ToolDefinition& definition = tool_table()[static_cast<size_t>(*known)];
+  const ToolDefinition& definition = definition_of(*known);
   Action action{.tool = *known};
   std::vector<std::string_view> given;
   for (const auto& [key, value] : arguments.items()) {
@@ -149,6 +149,23 @@ Action action_from_call(std::string_view tool, const json& arguments) {
   }
   check_sizes(action);
   return action;
+}
+
+nlohmann::ordered_json arguments_json(const Action& action) {
+  auto arguments = nlohmann::ordered_json::object();
+  for (const Parameter& parameter : definition_of(action.tool).parameters) {
+    const std::string key(parameter.name);
+    if (parameter.type == ParameterType::seconds) {
+      if (action.timeout) arguments[key] = action.timeout->seconds();
+    } else if (parameter.type == ParameterType::variables) {
+      if (!action.env.empty()) arguments[key] = action.env;
+    } else if (const std::string& text = action.*parameter.field; !is_utf8(text)) {
+      arguments[key + std::string(base64_suffix)] = to_base64(text);
+    } else if (parameter.required || !text.empty()) {
+      arguments[key] = text;
+    }
+  }
+  return arguments;
 }
 
 }  // namespace reprise

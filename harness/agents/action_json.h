@@ -15,4 +15,7 @@ Action action_from_json(nlohmann::json object);
 
 Action action_from_call(std::string_view tool, const nlohmann::json& arguments);
 
+// The reverse of action_from_call. An action's `files` have no place in it.
+nlohmann::ordered_json arguments_json(const Action& action);
+
 }  // namespace reprise

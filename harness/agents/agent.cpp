@@ -2,30 +2,47 @@
 
 #include <fmt/format.h>
 
+#include "harness/agents/model/model_agent.h"
+#include "harness/agents/options.h"
+#include "harness/agents/program/program_agent.h"
 #include "harness/agents/script_agent.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/files.h"
 
 namespace reprise {
+namespace {
 
-std::unique_ptr<Agent> make_agent(const AgentRequest& request) {
+std::unique_ptr<Agent> make_with(AgentOptions& options, const AgentRequest& request) {
   const std::string& specification = request.specification;
-  if (!request.options.empty()) {
-    throw InputError(fmt::format("--agent-option {}: the agent {} takes no options",
-                                 request.options.begin()->first, specification));
-  }
   if (specification == "noop") return make_script_agent({});
   if (specification == "oracle") {
-    if (!request.solution)
-      throw InputError("--agent oracle needs a scenario with solution/solve.sh");
-    return make_script_agent({*request.solution});
+    if (request.solution) return make_script_agent({*request.solution});
+    throw InputError("--agent oracle needs a scenario with solution/solve.sh");
   }
-  if (specification.starts_with("script:") && specification != "script:") {
-    const std::string path = specification.substr(specification.find(':') + 1);
-    return make_script_agent(parse_script(read_input_file(path, max_script_bytes), path));
+  const size_t colon = specification.find(':');
+  if (colon != std::string::npos && colon + 1 < specification.size()) {
+    const std::string kind = specification.substr(0, colon);
+    const std::string rest = specification.substr(colon + 1);
+    if (kind == "script") {
+      return make_script_agent(parse_script(read_input_file(rest, max_script_bytes), rest));
+    }
+    if (kind == "exec") return make_program_agent(rest, request, options);
+    if (const ModelApi* api = find_model_api(kind))
+      return make_model_agent(*api, rest, request, options);
   }
-  throw InputError(
-      fmt::format("--agent {}: the agents are oracle, noop and script:FILE", specification));
+  throw InputError(fmt::format(
+      "--agent {}: the agents are oracle, noop, script:FILE, exec:COMMAND, openai:MODEL and "
+      "anthropic:MODEL",
+      specification));
+}
+
+}  // namespace
+
+std::unique_ptr<Agent> make_agent(const AgentRequest& request) {
+  AgentOptions options(request.options);
+  std::unique_ptr<Agent> agent = make_with(options, request);
+  options.refuse_the_rest();
+  return agent;
 }
 
 }  // namespace reprise

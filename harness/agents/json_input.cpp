@@ -57,4 +57,27 @@ nlohmann::json parse_json(std::string_view text) {
   }
 }
 
+nlohmann::json parse_json_or_null(std::string_view text) {
+  try {
+    return parse_json(text);
+  } catch (const InputError&) {
+    return nullptr;
+  }
+}
+
+const nlohmann::json& member(const nlohmann::json& object, std::string_view key) {
+  static const nlohmann::json null;
+  const auto found = object.find(key);
+  return found == object.end() ? null : *found;
+}
+
+std::string text_member(const nlohmann::json& object, std::string_view key) {
+  const nlohmann::json& value = member(object, key);
+  return value.is_string() ? value.get<std::string>() : "";
+}
+
+std::string json_line(const nlohmann::json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 }  // namespace reprise

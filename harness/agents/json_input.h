@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
+#include <string>
 #include <string_view>
 
 namespace reprise {
@@ -11,5 +12,15 @@ inline constexpr size_t max_json_depth = 100;
 
 // Throws InputError, with the column and the cause.
 nlohmann::json parse_json(std::string_view text);
+
+// Null for what parse_json refuses.
+nlohmann::json parse_json_or_null(std::string_view text);
+
+// These give null, or the empty string, whatever is missing or has another type.
+const nlohmann::json& member(const nlohmann::json& object, std::string_view key);
+std::string text_member(const nlohmann::json& object, std::string_view key);
+
+// On one line, with replacement characters for what is not UTF-8.
+std::string json_line(const nlohmann::json& value);
 
 }  // namespace reprise

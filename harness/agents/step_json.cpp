@@ -11,16 +11,9 @@ using nlohmann::ordered_json;
 
 namespace {}  // namespace
 
-void set_bytes(ordered_json& object, const std::string& key, std::string_view bytes) {
-  if (is_utf8(bytes)) {
-    object[key] = bytes;
-  } else {
-    object[key] = to_utf8(bytes);
-    object[key + "_base64"] = to_base64(bytes);
-  }
-}
+namespace {
 
-ordered_json changes_json(std::span<const FileChange> changes) {
+ordered_json changes_json(const std::vector<FileChange>& changes) {
   ordered_json list = ordered_json::array();
   for (const FileChange& change : changes) {
     ordered_json& entry = list.emplace_back();
@@ -30,6 +23,17 @@ ordered_json changes_json(std::span<const FileChange> changes) {
     entry["size_bytes"] = change.size_bytes;
   }
   return list;
+}
+
+}  // namespace
+
+void set_bytes(ordered_json& object, const std::string& key, std::string_view bytes) {
+  if (is_utf8(bytes)) {
+    object[key] = bytes;
+  } else {
+    object[key] = to_utf8(bytes);
+    object[key + "_base64"] = to_base64(bytes);
+  }
 }
 
 ordered_json step_json(const Step& step) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -12,9 +11,6 @@ namespace reprise {
 
 // Sets `key`, with replacement characters for what is not UTF-8, and then also `key`_base64.
 void set_bytes(nlohmann::ordered_json& object, const std::string& key, std::string_view bytes);
-
-// An array of objects with path, change, type and size_bytes.
-nlohmann::ordered_json changes_json(std::span<const FileChange> changes);
 
 nlohmann::ordered_json step_json(const Step& step);
 

@@ -1,5 +1,9 @@
 #include "harness/agents/tool_table.h"
 
+#include <nlohmann/json.hpp>
+
+#include "recorder/model/names.h"
+
 namespace reprise {
 namespace {
 
@@ -21,6 +25,21 @@ constexpr Parameter user{"user", name,
 constexpr Parameter timeout{"timeout_sec", seconds, "When to give up; 180 unless given."};
 constexpr Parameter intent{"intent", text, "What this step is for, in a few words.",
                            &Action::intent};
+
+nlohmann::json schema_of(const ToolDefinition& definition) {
+  nlohmann::json schema{{"type", "object"}, {"required", nlohmann::json::array()}};
+  for (const Parameter& parameter : definition.parameters) {
+    nlohmann::json& property = schema["properties"][parameter.name];
+    property = {{"type", "string"}, {"description", parameter.description}};
+    if (parameter.type == seconds) property["type"] = "number";
+    if (parameter.type == variables) {
+      property["type"] = "object";
+      property["additionalProperties"]["type"] = "string";
+    }
+    if (parameter.required) schema["required"].push_back(parameter.name);
+  }
+  return schema;
+}
 
 }  // namespace
 
@@ -44,6 +63,16 @@ std::span<const ToolDefinition> tool_table() {
        true},
   };
   return table;
+}
+
+nlohmann::json tools_json(const std::string& schema_key) {
+  nlohmann::json tools;
+  for (const ToolDefinition& definition : tool_table()) {
+    tools.push_back({{"name", name_of(definition.tool)},
+                     {"description", definition.description},
+                     {schema_key, schema_of(definition)}});
+  }
+  return tools;
 }
 
 }  // namespace reprise

@@ -2,6 +2,7 @@
 // MCP describe the tools from it.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -35,5 +36,13 @@ struct ToolDefinition {
 
 // In the order of Tool's values.
 std::span<const ToolDefinition> tool_table();
+
+inline const ToolDefinition& definition_of(Tool tool) {
+  return tool_table()[static_cast<size_t>(tool)];
+}
+
+// An array of objects, each with a tool's name, its description and, under `schema_key`, the JSON
+// Schema of its arguments. That key is where the APIs differ.
+nlohmann::json tools_json(const std::string& schema_key);
 
 }  // namespace reprise

@@ -1,1 +1,1 @@
-unit_sources += files('script_test.cpp')
+unit_sources += files('model_test.cpp', 'script_test.cpp', 'step_text_test.cpp')

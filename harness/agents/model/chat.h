@@ -1,0 +1,59 @@
+// A conversation in the form of one model API. It does no I/O, and each request depends only on
+// the settings and on what was added, so recorded replies lead to the recorded requests.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace reprise {
+
+struct ChatSettings {
+  std::string model;
+  std::string system;
+  std::optional<uint64_t> reply_tokens;
+};
+
+struct ToolCall {
+  std::string id;
+  std::string name;
+  std::string arguments;  // JSON, if the model got it right
+};
+
+struct ToolResult {
+  std::string id;
+  std::string text;
+  bool failed = false;
+};
+
+enum class ReplyEnd : uint8_t { whole, cut_off, refused, context_full };
+
+struct Reply {
+  std::string text;
+  std::string reasoning;
+  std::vector<ToolCall> calls;
+  ReplyEnd end = ReplyEnd::whole;
+};
+
+class Chat {
+ public:
+  virtual ~Chat() = default;
+
+  virtual nlohmann::json request() const = 0;
+
+  virtual void add_user_text(const std::string& text) = 0;
+
+  // One for each call of the last reply, in its order.
+  virtual void add_results(const std::vector<ToolResult>& results) = 0;
+
+  // None if the response does not have this API's form.
+  virtual std::optional<Reply> add_reply(const nlohmann::json& response) = 0;
+};
+
+std::unique_ptr<Chat> start_openai_chat(const ChatSettings& settings);
+std::unique_ptr<Chat> start_anthropic_chat(const ChatSettings& settings);
+
+}  // namespace reprise

@@ -1,0 +1,15 @@
+// API keys, which come from the environment and go nowhere but into a request's header.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace reprise {
+
+// Without the space around it, and empty if it is not set.
+std::string trimmed_variable(std::string_view name);
+
+// Replaces the key of every model API, also where JSON's escapes disguise it.
+std::string without_keys(std::string text);
+
+}  // namespace reprise

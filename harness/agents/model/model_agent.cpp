@@ -1,0 +1,175 @@
+#include "harness/agents/model/model_agent.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "harness/agents/action_json.h"
+#include "harness/agents/json_input.h"
+#include "harness/agents/model/exchange.h"
+#include "harness/agents/step_text.h"
+#include "recorder/codec/text.h"
+#include "recorder/system/errors.h"
+
+namespace reprise {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* default_system =
+    "You are working on a Linux machine through the tools that you are given. Nobody will answer "
+    "questions, so carry the task through on your own and check the result. When it is done, or "
+    "cannot be done, reply without calling a tool.";
+constexpr const char* no_instruction =
+    "No task was set. Look around the machine briefly, then stop.";
+constexpr const char* cut_off_notice =
+    "Your reply reached its length limit and was cut off. Go on, in smaller pieces.";
+
+// In a row. These take no step, so no other budget need ever end them.
+constexpr int max_fruitless_replies = 5;
+constexpr size_t quoted_arguments_bytes = 200;
+constexpr size_t max_borrowed_intent_bytes = 1000;
+
+// The fields that the options temperature and extra add to every request.
+json take_extra_fields(AgentOptions& options) {
+  json fields = parse_json_or_null(options.text("extra").value_or("{}"));
+  if (!fields.is_object()) throw InputError("--agent-option extra: needs a JSON object");
+  for (const char* key : {"model", "messages", "tools", "stream"}) {
+    if (fields.contains(key))
+      throw InputError(fmt::format("--agent-option extra: may not set {}", key));
+  }
+  if (const auto temperature = options.number("temperature", 0, 2))
+    fields["temperature"] = *temperature;
+  return fields;
+}
+
+class ModelAgent : public Agent {
+ public:
+  ModelAgent(const ModelApi& api, const std::string& model, const AgentRequest& request,
+             AgentOptions& options)
+      : settings_{model, options.text("system").value_or(default_system),
+                  options.count("reply_tokens", 1, UINT32_MAX)},
+        extra_fields_(take_extra_fields(options)),
+        shown_bytes_(take_shown_bytes(options)),
+        provider_(make_provider(api, options, request.notify)),
+        instruction_(request.instruction.empty() ? no_instruction : request.instruction),
+        chat_(api.start_chat(settings_)) {}
+
+  Decision next(Turn& turn) override {
+    if (!std::exchange(begun_, true)) {
+      if (!settings_.system.empty()) turn.record(Message{Role::system, settings_.system});
+      tell(turn, instruction_);
+    } else {
+      answer(step_text(*turn.last_step(), shown_bytes_), step_failed(*turn.last_step()));
+    }
+    for (int replies = 0;; ++replies) {
+      if (std::optional<Action> action = next_action(turn)) return std::move(*action);
+      if (replies == max_fruitless_replies) {
+        return Stop{reply_.end == ReplyEnd::cut_off ? "cut_off" : "invalid_calls"};
+      }
+      if (turn.out_of_tokens()) return Stop{};
+      if (std::optional<Stop> stop = ask(turn)) return *stop;
+    }
+  }
+
+ private:
+  void tell(Turn& turn, const std::string& text) {
+    turn.record(Message{Role::user, text});
+    chat_->add_user_text(text);
+  }
+
+  // Answers the first call that has no result.
+  void answer(std::string text, bool failed) {
+    results_.push_back({reply_.calls.at(results_.size()).id, std::move(text), failed});
+  }
+
+  // The reply's next call that is valid. Those before it are answered with what is wrong.
+  std::optional<Action> next_action(Turn& turn) {
+    while (results_.size() < reply_.calls.size()) {
+      const ToolCall& call = reply_.calls[results_.size()];
+      try {
+        return action_of(call);
+      } catch (const InputError& error) {
+        const std::string text =
+            fmt::format("This call was not run: {}. It was: {} {}", error.what(),
+                        printable_line(call.name, quoted_arguments_bytes),
+                        printable_line(call.arguments, quoted_arguments_bytes));
+        turn.record(Message{Role::user, text});
+        answer(text, true);
+      }
+    }
+    return std::nullopt;
+  }
+
+  Action action_of(const ToolCall& call) const {
+    // It may well parse, since servers close what was left open, and yet be half a command.
+    if (reply_.end == ReplyEnd::cut_off && &call == &reply_.calls.back()) {
+      throw InputError("the reply reached its length limit and was cut off");
+    }
+    Action action = action_from_call(call.name, parse_json(call.arguments));
+    if (action.intent.empty())
+      action.intent = to_utf8(reply_.text.substr(0, max_borrowed_intent_bytes));
+    return action;
+  }
+
+  // Sends the results so far and takes the next reply, unless the conversation is over.
+  std::optional<Stop> ask(Turn& turn) {
+    chat_->add_results(std::exchange(results_, {}));
+    Exchange exchange(provider_, request(), turn);
+    const std::optional<Verdict> verdict = exchange.send();
+    if (!verdict) return Stop{};
+    if (verdict == Verdict::context_full) {
+      provider_.notify.note(exchange.complaint());
+      return Stop{"context_overflow"};
+    }
+    if (verdict != Verdict::answered) throw HostError(exchange.complaint());
+    std::optional<Reply> reply = chat_->add_reply(parse_json(to_utf8(exchange.call().response)));
+    if (!reply) {
+      throw HostError(fmt::format("{}; that is no reply of the {} API", exchange.complaint(),
+                                  provider_.api->name));
+    }
+    reply_ = std::move(*reply);
+    return take_in_reply(turn);
+  }
+
+  std::optional<Stop> take_in_reply(Turn& turn) {
+    if (!reply_.reasoning.empty()) turn.record(Message{Role::reasoning, reply_.reasoning});
+    if (!reply_.text.empty()) turn.record(Message{Role::assistant, reply_.text});
+    if (reply_.end == ReplyEnd::refused) return Stop{"refused"};
+    if (reply_.end == ReplyEnd::context_full) return Stop{"context_overflow"};
+    if (!reply_.calls.empty()) return std::nullopt;
+    if (reply_.end == ReplyEnd::whole) return Stop{};
+    tell(turn, cut_off_notice);
+    return std::nullopt;
+  }
+
+  ModelRequest request() const {
+    const ModelApi& api = *provider_.api;
+    json body = chat_->request();
+    body.update(extra_fields_);
+    ModelRequest request{provider_.base_path + std::string(api.path), settings_.model,
+                         json_line(body)};
+    if (!api.version_header.empty()) request.headers.emplace_back(api.version_header);
+    return request;
+  }
+
+  ChatSettings settings_;
+  json extra_fields_;
+  uint64_t shown_bytes_;
+  Provider provider_;
+  std::string instruction_;
+  std::unique_ptr<Chat> chat_;
+  bool begun_ = false;
+  Reply reply_;
+  std::vector<ToolResult> results_;  // of its first calls
+};
+
+}  // namespace
+
+std::unique_ptr<Agent> make_model_agent(const ModelApi& api, const std::string& model,
+                                        const AgentRequest& request, AgentOptions& options) {
+  return std::make_unique<ModelAgent>(api, model, request, options);
+}
+
+}  // namespace reprise

@@ -1,0 +1,26 @@
+// A server of a model API: where it is, its key, and how much patience it gets.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "harness/agents/model/api.h"
+#include "harness/agents/options.h"
+#include "harness/host/notify.h"
+
+namespace reprise {
+
+struct Provider {
+  const ModelApi* api = nullptr;
+  std::string origin;     // the scheme, host and port
+  std::string base_path;  // the rest of the base URL, without a final slash
+  std::string key;        // empty for a server that needs none
+  uint64_t retries = 0;
+  std::chrono::seconds request_timeout{};
+  Notify notify;
+};
+
+// From the options base_url, retries and request_timeout, and the environment. Throws InputError.
+Provider make_provider(const ModelApi& api, AgentOptions& options, const Notify& notify);
+
+}  // namespace reprise

@@ -1,0 +1,180 @@
+#include "harness/agents/program/endpoint.h"
+
+#include <fmt/format.h>
+#include <httplib.h>
+#include <sys/random.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/agents/json_input.h"
+#include "harness/agents/model/exchange.h"
+#include "harness/agents/model/keys.h"
+#include "recorder/codec/text.h"
+
+namespace reprise {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* address = "127.0.0.1";
+
+// Any user of the host can connect, so the program proves itself with this in place of a key.
+std::string make_token() {
+  std::string bytes(16, '\0');
+  checked(::getrandom(bytes.data(), bytes.size(), 0), "make a token");
+  return "reprise-" + to_hex(bytes);
+}
+
+// In a form that the libraries of both APIs read.
+void refuse(httplib::Response& response, int status, std::string_view message) {
+  response.status = status;
+  response.set_header("x-should-retry", "false");
+  response.set_content(
+      json_line({{"type", "error"}, {"error", {{"type", "api_error"}, {"message", message}}}}),
+      "application/json");
+}
+
+// Chat Completions counts a stream's tokens only if asked to.
+bool hides_usage(const httplib::Request& request, const json& body) {
+  return request.path.ends_with("/completions") && member(body, "stream") == true &&
+         !body.contains("stream_options");
+}
+
+ModelRequest passed_on(const httplib::Request& request, const json& body, const ModelApi& api) {
+  ModelRequest passed{
+      request.path, without_keys(text_member(body, "model")), request.body, {}, true};
+  for (const char* name : {"anthropic-version", "anthropic-beta", "openai-beta",
+                           "openai-organization", "openai-project"}) {
+    const std::string value = request.get_header_value(name);
+    if (!value.empty())
+      passed.headers.push_back(fmt::format("{}: {}", name, printable_line(value)));
+  }
+  if (!api.version_header.empty() && !request.has_header("anthropic-version")) {
+    passed.headers.emplace_back(api.version_header);
+  }
+  if (hides_usage(request, body)) {
+    passed.body.insert(passed.body.find('{') + 1, R"("stream_options":{"include_usage":true},)");
+  }
+  return passed;
+}
+
+}  // namespace
+
+class Endpoint::Server {
+ public:
+  Server(const Provider& provider, TurnRelay& relay) : provider_(provider), relay_(relay) {
+    http_.set_payload_max_length(max_http_body_bytes);
+    http_.set_keep_alive_max_count(1);     // an idle connection would hold up the end
+    http_.set_socket_options([](int) {});  // the default lets others listen on the same port
+    http_.set_tcp_nodelay(true);
+    http_.Post(".*", [this](const httplib::Request& request, httplib::Response& response) {
+      if (!guarded([&] { serve(request, response); })) refuse(response, 502, "the episode is over");
+    });
+    port_ = checked(http_.bind_to_any_port(address), "listen on loopback");
+    listening_ = std::async(std::launch::async, [this] { http_.listen_after_bind(); });
+  }
+
+  // Stopping has no effect until the thread has begun to listen.
+  ~Server() {
+    relay_.close();
+    while (!http_.is_running() &&
+           listening_.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready) {
+    }
+    http_.stop();
+    listening_.wait();
+  }
+
+  void advertise(Environment& environment) const {
+    for (const ModelApi& api : model_apis) environment.erase(std::string(api.key_variable));
+    environment[std::string(provider_.api->key_variable)] = token_;
+    environment[std::string(provider_.api->url_variable)] =
+        fmt::format("http://{}:{}{}", address, port_, provider_.base_path);
+    const std::string exempt =
+        environment[environment.contains("no_proxy") ? "no_proxy" : "NO_PROXY"];
+    environment["no_proxy"] = environment["NO_PROXY"] =
+        exempt == "*" ? exempt : exempt + (exempt.empty() ? "" : ",") + address;
+  }
+
+ private:
+  // A failure here ends the episode, on its own thread.
+  bool guarded(const std::function<void()>& work) {
+    try {
+      work();
+      return true;
+    } catch (...) {
+      relay_.fail(std::current_exception());
+      return false;
+    }
+  }
+
+  // The key opens much more than models, so only their paths are passed on.
+  bool is_model_path(const std::string& path) const {
+    const std::string usual = provider_.base_path + std::string(provider_.api->path);
+    return path == usual || path == usual + "/count_tokens" ||
+           path == provider_.base_path + "/responses" ||
+           path == provider_.base_path + "/completions";
+  }
+
+  void serve(const httplib::Request& request, httplib::Response& response) {
+    const json body = parse_json_or_null(request.body);
+    if (request.get_header_value("authorization") != "Bearer " + token_ &&
+        request.get_header_value("x-api-key") != token_) {
+      refuse(response, 401,
+             fmt::format("send the value of {} as the key", provider_.api->key_variable));
+    } else if (!is_model_path(request.path)) {
+      refuse(response, 404, "Reprise passes on only calls of a model");
+    } else if (!body.is_object()) {
+      refuse(response, 400, "the body is not a JSON object");
+    } else if (relay_.out_of_tokens()) {
+      refuse(response, 402, "the episode's budget is used up");
+    } else {
+      pass_on(passed_on(request, body, *provider_.api), hides_usage(request, body), response);
+    }
+  }
+
+  void pass_on(ModelRequest request, bool usage_is_ours, httplib::Response& response) {
+    const auto exchange = std::make_shared<Exchange>(provider_, std::move(request), relay_);
+    relay_.set_broken_stream("");
+    if (!exchange->send()) {
+      refuse(response, 408, "the episode is over");
+    } else if (!exchange->streams()) {
+      response.status = exchange->call().status;
+      response.set_content(exchange->call().response, "application/json");
+    } else {
+      response.set_chunked_content_provider(
+          "text/event-stream", [this, exchange, usage_is_ours](size_t, httplib::DataSink& sink) {
+            bool whole = false;
+            guarded([&] { whole = stream(*exchange, usage_is_ours, sink); });
+            return whole;
+          });
+    }
+  }
+
+  bool stream(Exchange& exchange, bool usage_is_ours, httplib::DataSink& sink) {
+    const bool whole = exchange.relay([&](const std::string& line) {
+      if (reports_error(line)) relay_.set_broken_stream(error_text(line));
+      return (usage_is_ours && holds_only_usage(line)) || sink.write(line.data(), line.size());
+    });
+    if (exchange.broke_off()) relay_.set_broken_stream(exchange.complaint());
+    if (whole) sink.done();
+    return whole;
+  }
+
+  const Provider& provider_;
+  TurnRelay& relay_;
+  std::string token_ = make_token();
+  httplib::Server http_;
+  int port_ = 0;
+  std::future<void> listening_;
+};
+
+Endpoint::Endpoint(const Provider& provider, TurnRelay& relay)
+    : server_(std::make_unique<Server>(provider, relay)) {}
+
+Endpoint::~Endpoint() = default;
+
+void Endpoint::advertise(Environment& environment) const {
+  server_->advertise(environment);
+}
+
+}  // namespace reprise

@@ -1,0 +1,91 @@
+#include "harness/agents/program/protocol.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/agents/action_json.h"
+#include "harness/agents/json_input.h"
+#include "harness/agents/step_json.h"
+#include "harness/agents/step_text.h"
+#include "harness/agents/tool_table.h"
+#include "recorder/model/names.h"
+#include "recorder/system/errors.h"
+
+namespace reprise {
+namespace {
+
+using nlohmann::json;
+
+constexpr uint64_t max_message_bytes = 16 * mib;
+
+Message message_of(const json& line) {
+  const std::optional<Role> role =
+      line.contains("role") ? from_name<Role>(text_member(line, "role")) : Role::assistant;
+  if (!role) throw InputError("\"role\" must be system, user, assistant or reasoning");
+  if (!member(line, "text").is_string()) throw InputError("a message needs the string \"text\"");
+  Message message{*role, text_member(line, "text")};
+  if (message.text.size() <= max_message_bytes) return message;
+  throw InputError(fmt::format("a message is longer than {} bytes", max_message_bytes));
+}
+
+ModelCall usage_of(const json& line) {
+  const auto count = [&line](std::string_view key) {
+    const json& value = member(line, key);
+    if (value.is_number_unsigned() && value <= UINT32_MAX) return value.get<uint64_t>();
+    throw InputError(
+        fmt::format("usage needs \"{}\", a whole number from 0 to {}", key, UINT32_MAX));
+  };
+  return {.model = text_member(line, "model"),
+          .status = 200,
+          .input_tokens = count("input_tokens"),
+          .output_tokens = count("output_tokens")};
+}
+
+ProgramLine call_of(const json& line) {
+  const json& arguments = member(line, "arguments");
+  try {
+    return action_from_call(
+        text_member(line, "name"),
+        arguments.is_string() ? parse_json(arguments.get_ref<const std::string&>()) : arguments);
+  } catch (const InputError& error) {
+    return RejectedCall{error.what()};
+  }
+}
+
+}  // namespace
+
+std::string start_line(std::string_view instruction) {
+  return json_line({{"type", "start"},
+                    {"version", program_protocol_version},
+                    {"instruction", instruction},
+                    {"tools", tools_json("parameters")}});
+}
+
+std::string step_line(const Step& step, uint64_t shown_bytes) {
+  nlohmann::ordered_json line = step_json(step);
+  line["type"] = "step";
+  line["text"] = step_text(step, shown_bytes);
+  return line.dump();
+}
+
+std::string rejected_line(std::string_view cause) {
+  return json_line({{"type", "rejected"}, {"text", cause}});
+}
+
+std::string end_line(std::string_view end_reason) {
+  return json_line({{"type", "end"}, {"end_reason", end_reason}});
+}
+
+ProgramLine parse_program_line(std::string_view line) {
+  json object = parse_json(line);
+  if (!object.contains("type")) return action_from_json(std::move(object));
+  const std::string type = text_member(object, "type");
+  if (type == "call") return call_of(object);
+  if (type == "message") return message_of(object);
+  if (type == "usage") return usage_of(object);
+  if (type == "stop") return Stop{};
+  throw InputError("\"type\" must be call, message, usage or stop; an action has none");
+}
+
+}  // namespace reprise

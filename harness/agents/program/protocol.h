@@ -1,0 +1,30 @@
+// The lines that pass between Reprise and an agent's program. docs/agent-programs.md defines them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "harness/agents/agent.h"
+
+namespace reprise {
+
+// Raised only for a change that would break a program which ignores fields that it does not know.
+inline constexpr int program_protocol_version = 1;
+
+std::string start_line(std::string_view instruction);
+std::string step_line(const Step& step, uint64_t shown_bytes);
+std::string rejected_line(std::string_view cause);
+std::string end_line(std::string_view end_reason);
+
+// A model's call that the program handed on as it was, and that is no action.
+struct RejectedCall {
+  std::string cause;
+};
+
+using ProgramLine = std::variant<Action, Stop, Message, ModelCall, RejectedCall>;
+
+// Throws InputError.
+ProgramLine parse_program_line(std::string_view line);
+
+}  // namespace reprise

@@ -1,0 +1,76 @@
+// A Turn for other threads. What they do with it is passed to the real one by the episode's thread.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <future>
+
+#include "harness/agents/agent.h"
+#include "harness/agents/handoff.h"
+
+namespace reprise {
+
+class TurnRelay : public Turn {
+ public:
+  // For the episode's thread.
+  int descriptor() const { return errands_.descriptor(); }
+  void deliver(Turn& turn) {
+    while (const auto errand = errands_.pop()) (*errand)(turn);
+  }
+  void close() { closed_ = true; }
+  bool budget_refused() const { return budget_refused_; }
+
+  // How the provider broke off the last call's stream; empty if it did not.
+  const std::string& broken_stream() const { return broken_stream_; }
+
+  // For the other threads.
+  void set_broken_stream(const std::string& cause) {
+    errands_.push([this, cause](Turn&) { broken_stream_ = cause; });
+  }
+
+  // `deliver` throws it.
+  void fail(const std::exception_ptr& error) {
+    errands_.push([error](Turn&) { std::rethrow_exception(error); });
+  }
+
+  const Step* last_step() const override { return nullptr; }
+
+  // The episode's thread watches the real one, and closes the relay.
+  std::chrono::steady_clock::time_point deadline() const override {
+    using Time = std::chrono::steady_clock::time_point;
+    return closed_ ? Time::min() : Time::max();
+  }
+
+  void excuse(std::chrono::nanoseconds lost) override {
+    errands_.push([lost](Turn& turn) { turn.excuse(lost); });
+  }
+  void record(const Message& message) override {
+    errands_.push([message](Turn& turn) { turn.record(message); });
+  }
+  void record(const ModelCall& call) override {
+    errands_.push([call](Turn& turn) { turn.record(call); });
+  }
+
+  // It waits for a turn, so that no call starts after the last one and goes unrecorded.
+  bool out_of_tokens() const override {
+    const auto promise = std::make_shared<std::promise<bool>>();
+    std::future<bool> answer = promise->get_future();
+    errands_.push([this, promise](Turn& turn) {
+      budget_refused_ = turn.out_of_tokens();
+      promise->set_value(budget_refused_);
+    });
+    while (answer.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
+      if (closed_) return true;
+    }
+    return answer.get();
+  }
+
+ private:
+  mutable Handoff<std::function<void(Turn&)>> errands_;
+  mutable bool budget_refused_ = false;
+  std::string broken_stream_;
+  std::atomic<bool> closed_ = false;
+};
+
+}  // namespace reprise

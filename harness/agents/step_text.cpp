@@ -1,0 +1,59 @@
+#include "harness/agents/step_text.h"
+
+#include <fmt/format.h>
+
+#include "recorder/codec/text.h"
+
+namespace reprise {
+namespace {
+
+constexpr uint64_t default_shown_bytes = 32 * kib;
+
+std::string abridged(const Output& output, uint64_t shown_bytes) {
+  const std::string_view kept = output.kept;
+  if (!output.truncated() && kept.size() <= shown_bytes) return to_utf8(kept);
+  const size_t half = std::min<uint64_t>(shown_bytes, kept.size()) / 2;
+  return fmt::format("{}\n[{} bytes left out]\n{}", to_utf8(kept.substr(0, half)),
+                     output.size_bytes - 2 * half, to_utf8(kept.substr(kept.size() - half)));
+}
+
+std::string ending_text(const Step& step) {
+  switch (step.result.ending) {
+    case Ending::exited:
+      if (step.action.tool != Tool::exec) return step_failed(step) ? "[failed]" : "";
+      return fmt::format("[exit code {}]", step.result.exit_code);
+    case Ending::signalled:
+      return fmt::format("[killed by signal {}]", step.result.exit_code - 128);
+    case Ending::timed_out:
+      return "[timed out]";
+    case Ending::panicked:
+      return "[the machine crashed]";
+    case Ending::wall_limit:
+    case Ending::interrupted:
+      break;
+  }
+  return "[stopped from outside]";
+}
+
+}  // namespace
+
+uint64_t take_shown_bytes(AgentOptions& options) {
+  return options.count("shown_bytes", 2, 2 * kept_output_bytes).value_or(default_shown_bytes);
+}
+
+std::string step_text(const Step& step, uint64_t shown_bytes) {
+  std::string text = abridged(step.result.out, shown_bytes);
+  const auto add_on_new_line = [&text](const std::string& part) {
+    if (!text.empty() && !text.ends_with('\n') && !part.empty()) text += '\n';
+    text += part;
+  };
+  if (step.result.err.size_bytes != 0) {
+    add_on_new_line("[stderr]\n" + abridged(step.result.err, shown_bytes));
+  }
+  add_on_new_line(ending_text(step));
+  if (!text.empty()) return text;
+  if (step.action.tool != Tool::write_file) return "[empty]";
+  return fmt::format("[wrote {} bytes]", step.action.input.size());
+}
+
+}  // namespace reprise

@@ -1,0 +1,252 @@
+"""The agents openai: and anthropic:, against servers on loopback."""
+
+import json
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from driver import HANG_SECONDS
+from model_server import KEY, ModelServer, Raw, Reply, command, error, isolate
+from tiny_scenario import INSTRUCTION, SOLUTION, tiny_scenario
+
+both_apis = pytest.mark.parametrize("api", ["openai", "anthropic"])
+
+
+def converse(reprise, api, answers, *options, status=0, key=KEY):
+    """Records an episode. The server is gone by the time that it is returned."""
+    with ModelServer(api, *answers) as server:
+        isolate(reprise, api, server, key)
+        return reprise.run(f"{api}:small", *options, status=status), server
+
+
+def all_bytes_of(trace):
+    """The file itself, and every record without its compression."""
+    with closing(sqlite3.connect(trace)) as database:
+        frames = b"".join(data for (data,) in database.execute("SELECT data FROM records"))
+    records = subprocess.run(["zstd", "-d"], input=frames, capture_output=True, check=True).stdout
+    return Path(trace).read_bytes() + records
+
+
+@both_apis
+def test_a_model_solves_a_task_and_replays_without_its_server(reprise, tmp_path, api):
+    first = Reply(
+        [
+            ("write_file", {"path": "/root/answer", "content": "41\n", "intent": "a guess"}),
+            ("exec", {"command": "cat /root/answer; echo oh >&2; exit 3"}),
+        ],
+        text="Trying.",
+        thinking="Perhaps 41.",
+    )
+    answers = [first, command(SOLUTION), Reply(text="Done.")]
+    episode, server = converse(reprise, api, answers, tiny_scenario(tmp_path))
+
+    assert (episode["outcome"], episode["end_reason"]) == ("passed", "finished")
+    assert [step["intent"] for step in episode["steps"]] == ["a guess", "Trying.", ""]
+    assert server.results() == [
+        "[wrote 3 bytes]",
+        "41\n[stderr]\noh\n[exit code 3]",
+        "[exit code 0]",
+    ]
+    assert "Perhaps 41." in json.dumps(server.requests[-1])
+    header, value = {"openai": ("authorization", "Bearer " + KEY), "anthropic": ("x-api-key", KEY)}[
+        api
+    ]
+    assert server.headers[0][header] == value
+
+    said = [tuple(row.values()) for row in reprise.sql(episode, "SELECT * FROM messages")]
+    assert said[1:] == [
+        (1, "user", INSTRUCTION),
+        (1, "reasoning", "Perhaps 41."),
+        (1, "assistant", "Trying."),
+        (4, "assistant", "Done."),
+    ]
+    calls = reprise.sql(episode, "SELECT step, model, input_tokens, output_tokens FROM model_calls")
+    assert [tuple(call.values()) for call in calls] == [(n, "small", 100, 10) for n in (1, 3, 4)]
+    reprise.assert_replays(episode)
+
+
+@both_apis
+def test_bad_and_cut_off_calls_are_answered_and_not_run(reprise, api):
+    answers = [
+        Reply([("exec", '{"command": "ls'), ("run", {}), ("exec", {"cmd": "ls"})]),
+        Reply(thinking="Hm", cut_off=True),
+        Reply(
+            [("exec", {"command": "echo whole"}), ("exec", {"command": "echo ha"})], cut_off=True
+        ),
+        Reply(text="Done."),
+    ]
+    episode, server = converse(reprise, api, answers)
+    assert episode["end_reason"] == "finished"
+    assert [step["stdout"] for step in episode["steps"]] == ["whole\n"]
+    malformed, unknown, misspelt, whole, half = server.results()
+    assert {"openai": "not JSON", "anthropic": "must be an object"}[api] in malformed
+    assert 'no tool "run"' in unknown
+    assert 'no key "cmd"' in misspelt
+    assert whole.startswith("whole\n")
+    assert "cut off" in half
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [(Reply([("run", {})]), "invalid_calls"), (Reply(text="and", cut_off=True), "cut_off")],
+)
+def test_a_model_that_gets_nowhere_is_stopped(reprise, answer, reason):
+    episode, server = converse(reprise, "openai", [answer] * 9)
+    assert (episode["end_reason"], len(server.requests)) == (reason, 5)
+
+
+@pytest.mark.parametrize(
+    ("api", "overflow"),
+    [
+        ("openai", error(400, "context_length_exceeded", "Too long.")),
+        ("anthropic", error(400, "invalid_request_error", "prompt is too long: 9 tokens > 8")),
+    ],
+)
+def test_a_full_context_ends_the_episode_which_is_verified(reprise, tmp_path, api, overflow):
+    episode, _ = converse(reprise, api, [command(SOLUTION), overflow], tiny_scenario(tmp_path))
+    assert (episode["outcome"], episode["end_reason"]) == ("passed", "context_overflow")
+
+
+@both_apis
+def test_failures_are_retried_and_their_time_is_not_charged(reprise, api):
+    failures = [
+        error(529, "overloaded_error", "Overloaded"),
+        ModelServer.DROP,
+        Raw(502, "<html>Bad gateway</html>", {"retry-after": "1"}),
+        error(429, "rate_limit_error", "Slow down", {"retry-after": "6"}),
+    ]
+    episode, server = converse(reprise, api, [*failures, Reply(text="Done.")], "--agent-timeout", 6)
+    assert episode["end_reason"] == "finished"
+    assert server.requests == [server.requests[0]] * 5
+    statuses = [call["status"] for call in reprise.sql(episode, "SELECT status FROM model_calls")]
+    assert statuses == [529, 0, 502, 429, 200]
+
+
+@pytest.mark.parametrize(
+    ("answer", "attempts", "cause"),
+    [
+        (error(503, "api_error", "Down"), 2, "answered 503: Down; gave up after attempt 2"),
+        (error(429, "rate_limit_error", "No", {"retry-after": "9999"}), 1, "a wait of 9999 s"),
+        (error(404, "not_found_error", "No such model"), 1, "answered 404: No such model"),
+        (Raw(200, {"hello": 1}), 1, "no reply of the openai API"),
+    ],
+)
+def test_a_providers_failure_is_not_the_agents(reprise, answer, attempts, cause):
+    answers = [command("true"), *[answer] * 3]
+    episode, server = converse(reprise, "openai", answers, "--agent-option", "retries=1", status=3)
+    assert (episode["outcome"], episode["reward"], len(episode["steps"])) == (
+        "harness_error",
+        None,
+        1,
+    )
+    assert len(server.requests) == 1 + attempts
+    assert cause in reprise.sql(episode, "SELECT error FROM episode")[0]["error"]
+
+
+@both_apis
+def test_a_key_that_the_server_echoes_goes_no_further(reprise, api):
+    secret = KEY.split("/")[1]
+    denied = error(401, "authentication_error", f"Bad key {KEY}")
+    denied.body = json.dumps(denied.body).replace("/", "\\/")
+    with ModelServer(api, command(f"echo {KEY}; env"), denied) as server:
+        isolate(reprise, api, server, KEY + "\r\n")
+        trace = reprise.new_path()
+        run = reprise("run", "--agent", f"{api}:small", "-o", trace, "--json", status=3)
+    assert len(server.requests) == 2
+    assert f"Bad key [redacted] (the key comes from {api.upper()}_API_KEY)" in run.stdout
+    assert json.loads(run.stdout)["steps"][0]["stdout"].startswith("[redacted]\n")
+    assert secret not in run.stdout + run.stderr
+    recorded = all_bytes_of(trace)
+    assert b'"authentication_error"' in recorded and secret.encode() not in recorded
+
+
+def test_options_shape_the_request_and_a_local_server_needs_no_key(reprise):
+    with ModelServer("openai", command("printf 'a%.0s' {1..5000}; printf z"), Reply()) as server:
+        isolate(reprise)
+        options = [f"base_url={server.url}/", "shown_bytes=4", "temperature=0.5", "reply_tokens=9"]
+        options += ["system=Be brief.", 'extra={"seed": 7}']
+        episode = reprise.run("openai:org/m:7b", *(f"--agent-option={o}" for o in options))
+    request = server.requests[0]
+    assert "authorization" not in server.headers[0]
+    assert (request["model"], request["temperature"], request["seed"]) == ("org/m:7b", 0.5, 7)
+    assert (request["max_completion_tokens"], request["messages"][0]["content"]) == (9, "Be brief.")
+    assert server.results() == ["aa\n[4997 bytes left out]\naz\n[exit code 0]"]
+    assert len(episode["steps"][0]["stdout"]) == 5001
+
+
+def test_the_structured_observations_reach_the_model_as_json(reprise):
+    calls = [
+        ("exec", {"command": "mkdir /srv/d; echo hi >/srv/d/f; sleep 99 &"}),
+        ("list_changes", {}),
+        ("list_dir", {"path": "/srv/d"}),
+        ("list_processes", ""),
+        ("list_ports", {}),
+    ]
+    episode, server = converse(reprise, "openai", [Reply(calls), Reply()])
+    changes, entries, processes, ports = map(json.loads, server.results()[1:])
+    assert "/srv/d/f" in [change["path"] for change in changes]
+    assert len(entries) == 1 and "f" in entries[0].values()
+    assert "sleep" in json.dumps(processes)
+    assert ports == []
+    reprise.assert_replays(episode)
+
+
+@pytest.mark.parametrize(
+    ("budget", "reason", "answers"),
+    [
+        (("--max-steps", 2), "max_steps", [command("true")] * 9),
+        (("--max-tokens", 200), "max_tokens", [command("true")] * 9),
+        (("--max-tokens", 300), "max_tokens", [command("true"), *[Reply([("run", {})])] * 9]),
+    ],
+)
+def test_a_budget_ends_the_episode_which_is_verified(reprise, tmp_path, budget, reason, answers):
+    answers = [command(SOLUTION), *answers]
+    episode, server = converse(reprise, "openai", answers, tiny_scenario(tmp_path), *budget)
+    assert (episode["outcome"], episode["end_reason"], len(episode["steps"])) == (
+        "passed",
+        reason,
+        2,
+    )
+    assert len(server.requests) <= 3
+
+
+def test_the_deadline_ends_a_wait_for_the_model(reprise, tmp_path):
+    options = (tiny_scenario(tmp_path), "--agent-timeout", 1)
+    episode, _ = converse(reprise, "anthropic", [ModelServer.HANG], *options)
+    assert (episode["outcome"], episode["end_reason"]) == ("failed", "agent_timeout")
+
+
+def test_ctrl_c_ends_a_wait_for_the_model(reprise):
+    trace = reprise.new_path()
+    with ModelServer("openai", ModelServer.HANG) as server:
+        isolate(reprise, "openai", server)
+        with reprise.start("run", "--agent", "openai:small", "-o", trace) as run:
+            assert server.hanging.wait(HANG_SECONDS)
+            run.send_signal(signal.SIGINT)
+            run.communicate(timeout=HANG_SECONDS)
+    assert run.returncode == -signal.SIGINT
+    assert reprise.json("show", trace)["outcome"] == "interrupted"
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("temprature=1", "temprature: this agent takes only system, reply_tokens"),
+        ("temperature=nan", "'nan' is not a number from 0 to 2"),
+        ("retries=-1", "not a whole number"),
+        ("extra=[]", "needs a JSON object"),
+        ('extra={"stream": true}', "may not set stream"),
+        ("base_url=127.0.0.1:1", "needs a URL such as"),
+        ("base_url=http://me:hunter2@127.0.0.1:1", "may have no password"),
+    ],
+)
+def test_a_bad_option_is_refused_before_anything_is_recorded(reprise, option, cause):
+    trace = reprise.new_path()
+    with ModelServer("openai") as server:
+        isolate(reprise, "openai", server)
+        run = reprise("run", "--agent", "openai:m", "--agent-option", option, "-o", trace, status=2)
+    assert cause in run.stderr and "hunter2" not in run.stderr
+    assert not trace.exists()
