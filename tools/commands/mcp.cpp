@@ -1,7 +1,80 @@
+// reprise mcp: serves one recorded episode to an MCP client.
+
+#include <fmt/chrono.h>
+#include <unistd.h>
+
+#include "harness/agents/step_text.h"
+#include "harness/host/interrupt.h"
+#include "tools/cli/episode_options.h"
+#include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
+#include "tools/mcp/detach.h"
+#include "tools/mcp/mcp_agent.h"
 
 namespace reprise {
+namespace {
 
-void declare_mcp(Command& /*reprise*/) {}
+using Clock = std::chrono::steady_clock;
+
+struct NoClient : std::exception {};
+
+// Standard error is the client's, and can close while the verifier still has to run.
+void note(std::string_view text) {
+  try {
+    print_error(text);
+  } catch (const std::system_error&) {
+    return;
+  }
+}
+
+// A client starts its server with the same arguments each time, so -o may name a folder.
+std::filesystem::path trace_path(const std::filesystem::path& output) {
+  if (!std::filesystem::is_directory(output)) return output;
+  return output /
+         fmt::format("{:%Y%m%d-%H%M%S}-{}.trace", fmt::gmtime(std::time(nullptr)), ::getpid());
+}
+
+ExitStatus record_for_client(const EpisodeOptions& options, int lifeline) {
+  catch_interrupts();
+  std::unique_ptr<McpServer> server;
+  const auto meet_client = [&](const AgentRequest& request) {
+    AgentOptions given(request.options);
+    const uint64_t shown_bytes = take_shown_bytes(given);
+    given.refuse_the_rest();
+    server = std::make_unique<McpServer>(request.instruction, lifeline);
+    const std::optional<std::string> client = server->await_client();
+    if (!client) throw NoClient();
+    return make_mcp_agent(*server, *client, shown_bytes);
+  };
+
+  Conclusion conclusion;
+  try {
+    conclusion = record_with_options(options, meet_client, {.note = note});
+  } catch (const NoClient&) {
+    note("no client initialized a session, so nothing was recorded");
+    return ExitStatus::done;
+  } catch (const std::runtime_error& error) {
+    if (server) turn_away_calls(*server, error.what(), Clock::now());
+    throw;
+  }
+  note(fmt::format("{}: {}", options.output.path.string(), over_text(conclusion)));
+  turn_away_calls(*server, over_text(conclusion), Clock::time_point::max());
+  return conclusion.outcome == Outcome::harness_error ? ExitStatus::host_failed : ExitStatus::done;
+}
+
+ExitStatus serve(const EpisodeOptions& given) {
+  EpisodeOptions options = given;
+  options.agent = "mcp";
+  options.output.path = trace_path(given.output.path);
+  return run_detached([&options](int lifeline) { return record_for_client(options, lifeline); });
+}
+
+}  // namespace
+
+void declare_mcp(Command& reprise) {
+  Command command =
+      reprise.subcommand("mcp", "Serve one recorded episode over MCP on standard input and output");
+  declare_episode_options(command, command.runs(serve));
+}
 
 }  // namespace reprise

@@ -1,0 +1,171 @@
+"""reprise mcp, with the official TypeScript client and with lines written by hand."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from driver import BINARY, HANG_SECONDS
+from tiny_scenario import INSTRUCTION, SOLUTION, tiny_scenario
+
+
+def call(name, **arguments):
+    return {"name": name, "arguments": arguments}
+
+
+def text_of(result):
+    (content,) = result["content"]
+    return content["text"]
+
+
+def test_the_official_client_leaves_a_verified_episode_that_replays(reprise, tmp_path):
+    client = shutil.copytree(Path(__file__).parent / "mcp_client", tmp_path / "client")
+    install = ["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"]
+    subprocess.run(install, cwd=client, check=True, timeout=HANG_SECONDS)
+    calls = [
+        call("get_task"),
+        call("write_file", path="/root/answer", content="42\n", intent="answer"),
+        call("read_file", path="answer", cwd="/root"),
+        call("exec", command="echo é; exit 2"),
+        call("exec", comand="true"),
+        call("format_disk"),
+    ]
+    trace = reprise.new_path()
+    server = [BINARY, "mcp", tiny_scenario(tmp_path), "-o", trace]
+    # The server shares the client's standard error, so this also waits for the server to end.
+    run = subprocess.run(
+        ["node", client / "client.js", json.dumps(calls), *server],
+        capture_output=True,
+        check=False,
+        text=True,
+        timeout=HANG_SECONDS,
+    )
+    assert run.returncode == 0, run.stderr
+    seen = json.loads(run.stdout)
+
+    assert seen["instructions"].endswith(INSTRUCTION)
+    assert " ".join(tool["name"] for tool in seen["tools"]) == (
+        "exec write_file read_file list_dir list_processes list_ports list_changes get_task finish"
+    )
+    *results, misspelt, unknown = seen["results"]
+    assert [(text_of(result), result["isError"]) for result in results] == [
+        (INSTRUCTION, False),
+        ("[wrote 3 bytes]", False),
+        ("42\n", False),
+        ("é\n[exit code 2]", True),
+    ]
+    assert misspelt["isError"] and 'no key "comand"' in text_of(misspelt)
+    assert unknown == {"code": -32602}
+
+    episode = reprise.json("show", trace)
+    assert (episode["outcome"], episode["end_reason"]) == ("passed", "disconnected")
+    assert [step["intent"] for step in episode["steps"]] == ["answer", "", ""]
+    reprise("verify", trace)
+    reprise.assert_replays({"trace": trace})
+
+
+class Client:
+    def __init__(self, process):
+        self.process = process
+
+    def write(self, line):
+        print(line, file=self.process.stdin, flush=True)
+
+    def send(self, method, params=None, **fields):
+        self.write(
+            json.dumps({"jsonrpc": "2.0", "method": method, "params": params or {}} | fields)
+        )
+
+    def receive(self):
+        return json.loads(self.process.stdout.readline())
+
+    def ask(self, method, params=None):
+        self.send(method, params, id="asked")
+        answer = self.receive()
+        assert answer["id"] == "asked"
+        return answer.get("result") or answer.get("error") or {}
+
+    def initialize(self, version="2025-06-18"):
+        return self.ask("initialize", {"protocolVersion": version})["protocolVersion"]
+
+
+@contextmanager
+def connect(reprise, *arguments, status=0):
+    with reprise.start("mcp", *arguments, stdin=subprocess.PIPE, start_new_session=True) as process:
+        yield Client(process)
+        _, err = process.communicate(timeout=HANG_SECONDS)
+    assert process.returncode == status, err
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_server_that_is_killed_still_verifies(reprise, tmp_path, ending):
+    trace = reprise.new_path()
+    with connect(reprise, tiny_scenario(tmp_path), "-o", trace, status=-ending) as client:
+        client.initialize()
+        client.ask("tools/call", call("exec", command=SOLUTION))
+        os.killpg(client.process.pid, ending)
+        client.process.wait(HANG_SECONDS)
+        assert client.process.stdout.read() == ""
+    episode = reprise.json("show", trace)
+    assert (episode["outcome"], episode["end_reason"]) == ("passed", "disconnected")
+
+
+def test_finish_keeps_the_verdict_from_the_client_and_a_folder_gets_a_new_trace(reprise, tmp_path):
+    (folder := tmp_path / "traces").mkdir()
+    with connect(reprise, tiny_scenario(tmp_path), "-o", folder) as client:
+        assert client.initialize("1999-01-01") == "2025-11-25"
+        client.ask("tools/call", call("exec", command=SOLUTION))
+        finished = client.ask("tools/call", call("finish"))
+        late = client.ask("tools/call", call("exec", command="true"))
+    assert text_of(finished) == "The episode is over (finished)."
+    assert (finished["isError"], late["isError"], text_of(late)) == (False, True, text_of(finished))
+    (trace,) = folder.iterdir()
+    assert reprise.json("show", trace)["outcome"] == "passed"
+
+
+def test_calls_queue_up_while_pings_are_answered(reprise):
+    trace = reprise.new_path()
+    with connect(reprise, "-o", trace, "--max-steps", 2) as client:
+        assert client.initialize() == "2025-06-18"
+        lines = [
+            {"id": n, "method": "tools/call", "params": call("exec", command=f"echo {n}")}
+            for n in range(4)
+        ]
+        lines.append({"method": "notifications/cancelled", "params": {"requestId": 1}})
+        lines.append({"id": "ping", "method": "ping"})
+        client.write("\r\n".join(json.dumps({"jsonrpc": "2.0"} | line) for line in lines))
+        answers = [client.receive() for _ in range(4)]
+    over = "The episode is over (max_steps)."
+    assert [answer["id"] for answer in answers] == ["ping", 0, 2, 3]
+    assert [text_of(answer["result"]) for answer in answers[2:]] == [
+        f"2\n[exit code 0]\n{over}",
+        over,
+    ]
+    assert [step["stdout"] for step in reprise.json("show", trace)["steps"]] == ["0\n", "2\n"]
+
+
+def test_a_probe_gets_errors_and_leaves_no_trace(reprise):
+    trace = reprise.new_path()
+    with connect(reprise, "-o", trace) as client:
+        assert client.ask("server/discover")["code"] == -32601
+        for line, code in [
+            ("{", -32700),
+            ("[" * 9999, -32700),
+            ("[]", -32600),
+            ('{"id": 1}', -32600),
+        ]:
+            client.write(line)
+            assert client.receive()["error"]["code"] == code
+        assert client.ask("ping") == {}
+    assert not trace.exists()
+
+
+def test_an_existing_trace_is_kept(reprise):
+    (trace := reprise.new_path()).write_text("mine")
+    run = reprise("mcp", "-o", trace, stdin=subprocess.DEVNULL, status=2)
+    assert "--force" in run.stderr and run.stdout == ""
+    assert trace.read_text() == "mine"
