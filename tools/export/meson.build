@@ -1,1 +1,1 @@
-tools_sources += files()
+tools_sources += files('atif.cpp')
