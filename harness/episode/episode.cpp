@@ -69,7 +69,7 @@ class Episode {
     } catch (const GuestPanic& panic) {
       conclusion = {
           .outcome = Outcome::harness_error, .end_reason = "guest_panic", .error = panic.what()};
-    } catch (const std::runtime_error& error) {
+    } catch (const std::exception& error) {
       conclusion = {
           .outcome = Outcome::harness_error, .end_reason = "harness_error", .error = error.what()};
     }

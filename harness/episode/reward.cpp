@@ -26,8 +26,8 @@ std::string_view trimmed(std::string_view text) {
 
 double parse_number(std::string_view text) {
   double value = 0;
-  const auto [end, error] =
-      std::from_chars(text.begin() + (text.starts_with('+') ? 1 : 0), text.end(), value);
+  const auto [end, error] = std::from_chars(
+      text.begin() + (text.starts_with('+') && !text.starts_with("+-") ? 1 : 0), text.end(), value);
   if (error != std::errc() || end != text.end() || !std::isfinite(value)) {
     throw InputError(
         fmt::format("'{}' is not a finite number", printable_line(text, quoted_bytes)));

@@ -12,12 +12,12 @@
 namespace reprise::guest {
 namespace {
 
-// A report costs the host a little, and is its only chance to end the command. So at each look the
-// daemon reports if there is output or the guest has been computing; an idle guest, whose time
-// costs the host nothing, reports seldom.
-constexpr GuestNs look_interval{100'000'000};
-constexpr GuestNs busy_interval{50'000'000};
-constexpr GuestNs idle_interval{1'000'000'000};
+// A report is the host's only chance to end the command, but each one costs time and room in the
+// trace. So the daemon looks up at intervals, and reports if there is output or the guest has been
+// computing. Idle time costs the host nothing, and the looks then grow further apart.
+constexpr GuestNs shortest_interval{100'000'000};
+constexpr GuestNs longest_interval{1'600'000'000};
+constexpr GuestNs busy_cpu{50'000'000};
 
 }  // namespace
 
@@ -30,8 +30,8 @@ Job::Job(Container& container, Leftovers& leftovers, wire::Command::Reader comma
       started_(now()),
       deadline_(started_ + GuestNs{command.getTimeoutNs()}),
       cpu_at_start_(container.cpu_used()),
-      next_look_(started_ + look_interval),
-      reported_at_(started_),
+      look_interval_(shortest_interval),
+      next_look_(started_ + look_interval_),
       cpu_at_report_(cpu_at_start_) {
   if (command.getProgram() != wire::Command::Program::WAIT) spawn(command, last_changes);
 }
@@ -72,11 +72,10 @@ void Job::cancel(Ending ending) {
 
 void Job::run(wire::Progress::Builder progress) {
   while (!finished() && !due_to_report()) wait_for_events();
-  reported_at_ = now();
   cpu_at_report_ = container_.cpu_used();
 
   progress.setStartedNs(started_.count);
-  progress.setNowNs(reported_at_.count);
+  progress.setNowNs(now().count);
   out_.report(progress.initOut());
   err_.report(progress.initErr());
   progress.setWantsInput(!finished() && wants_input());
@@ -91,9 +90,13 @@ bool Job::due_to_report() {
   if (wants_input() || out_.full() || err_.full()) return true;
   const GuestNs time = now();
   if (time < next_look_) return false;
-  next_look_ = time + look_interval;
-  return out_.has_news() || err_.has_news() || time - reported_at_ >= idle_interval ||
-         container_.cpu_used() - cpu_at_report_ >= busy_interval;
+  const bool active =
+      out_.has_news() || err_.has_news() || container_.cpu_used() - cpu_at_report_ >= busy_cpu;
+  const bool long_idle = look_interval_ == longest_interval;
+  look_interval_ =
+      active ? shortest_interval : std::min(look_interval_ + look_interval_, longest_interval);
+  next_look_ = time + look_interval_;
+  return active || long_idle;
 }
 
 void Job::wait_for_events() {

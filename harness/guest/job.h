@@ -46,8 +46,8 @@ class Job {
   GuestNs started_;
   GuestNs deadline_;
   GuestNs cpu_at_start_;
+  GuestNs look_interval_;
   GuestNs next_look_;
-  GuestNs reported_at_;
   GuestNs cpu_at_report_;
   std::optional<Ending> ending_;
   int exit_code_ = 0;

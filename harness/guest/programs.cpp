@@ -154,11 +154,11 @@ int run_program(const Invocation& invocation, std::span<const FileChange> last_c
   ::setrlimit(RLIMIT_NOFILE, &files);
   drop_capabilities();
   try {
-    const std::string home = become_user(invocation.user);
+    // As root, as container runtimes do it: the user need not be able to reach the folder.
     if (::chdir(invocation.cwd.c_str()) != 0) {
       return fail(cannot_run, "cannot change to " + invocation.cwd + ": " + errno_text());
     }
-    return dispatch(invocation, home, last_changes);
+    return dispatch(invocation, become_user(invocation.user), last_changes);
   } catch (const InputError& error) {
     return fail(cannot_run, error.what());
   } catch (const fs::filesystem_error& error) {

@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-extern "C" const char reprise_daemon[], reprise_daemon_end[];  // NOLINT(*-avoid-c-arrays)
-extern "C" const char reprise_probe[], reprise_probe_end[];    // NOLINT(*-avoid-c-arrays)
+extern "C" const char reprise_daemon[], reprise_daemon_end[];
+extern "C" const char reprise_probe[], reprise_probe_end[];
 
 namespace reprise::tcg {
 

@@ -15,8 +15,7 @@ std::span<char> find_mapping(int descriptor) {
     std::error_code unmapped_meanwhile;
     if (fs::read_symlink(entry, unmapped_meanwhile) != file) continue;
     const uintptr_t start = std::stoull(entry.path().filename(), nullptr, 16);
-    return {reinterpret_cast<char*>(start),
-            fs::file_size(link)};  // NOLINT(performance-no-int-to-ptr)
+    return {reinterpret_cast<char*>(start), fs::file_size(link)};
   }
   throw HostError("QEMU has not mapped " + file.string());
 }

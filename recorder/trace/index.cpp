@@ -101,15 +101,15 @@ void Index::add_step(const Step& step) {
   const Action& action = step.action;
   const StepResult& result = step.result;
   insert_step_
-      .with(step.index, step.parent, name_of(step.kind), name_of(action.tool),
+      .with(step.index, step.parent, name_of(step.kind), name_of(action.tool), result.exit_code,
+            name_of(result.ending), result.ending == Ending::timed_out, result.out.size_bytes,
+            result.err.size_bytes, result.out.truncated() || result.err.truncated(), step.syscalls,
+            result.started.count, result.duration.count, result.cpu.count, step.wall.count(),
+            step.state_digest ? std::optional(step.state_digest->hex()) : std::nullopt,
+            unless_empty(action.path), unless_empty(action.intent),
             action.tool == Tool::exec ? std::optional<std::string_view>(action.command)
                                       : std::nullopt,
-            unless_empty(action.path), unless_empty(action.intent), result.exit_code,
-            name_of(result.ending), result.ending == Ending::timed_out, result.out.kept,
-            result.err.kept, result.out.size_bytes, result.err.size_bytes,
-            result.out.truncated() || result.err.truncated(), step.syscalls, result.started.count,
-            result.duration.count, result.cpu.count, step.wall.count(),
-            step.state_digest ? std::optional(step.state_digest->hex()) : std::nullopt)
+            result.err.kept, result.out.kept)
       .run();
   for (const FileChange& file : result.changes) {
     insert_change_

@@ -20,11 +20,11 @@ CREATE TABLE episode (
 
 CREATE TABLE steps (
   step INTEGER PRIMARY KEY,
-  parent INTEGER, kind TEXT, tool TEXT, command, path, intent,
-  exit_code INTEGER, ending TEXT, timed_out INTEGER,
-  stdout, stderr, stdout_bytes INTEGER, stderr_bytes INTEGER, truncated INTEGER,
+  parent INTEGER, kind TEXT, tool TEXT, exit_code INTEGER, ending TEXT, timed_out INTEGER,
+  stdout_bytes INTEGER, stderr_bytes INTEGER, truncated INTEGER,
   syscalls INTEGER, started_ns INTEGER, guest_ns INTEGER, cpu_ns INTEGER, wall_ns INTEGER,
-  state_digest TEXT
+  state_digest TEXT,
+  path, intent, command, stderr, stdout  -- last, because SQLite reads a row from its start
 );
 
 CREATE TABLE processes (
