@@ -1,6 +1,5 @@
 #include <doctest/doctest.h>
 #include <rapidcheck.h>
-#include <rapidcheck/detail/TestListenerAdapter.h>
 
 #include <algorithm>
 

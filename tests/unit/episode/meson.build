@@ -1,1 +1,1 @@
-unit_sources += files()
+unit_sources += files('quantities_test.cpp', 'reward_test.cpp')

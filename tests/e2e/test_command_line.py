@@ -1,0 +1,80 @@
+"""Usage, and what each command prints."""
+
+from pathlib import Path
+
+import pytest
+from driver import ROOT
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--memory", "lots"], "--memory: 'lots' is not a size"),
+        (["--memory", "512"], "a memory of 512 B is outside the limits"),
+        (["--disk", "2T"], "a disk of 2 TiB is outside the limits"),
+        (["--date", "01/02/2026"], "--date: '01/02/2026' is not a date"),
+        (["--date", "1900-01-01"], "not in the years 1971 to 2199"),
+        (["--seed", "1.5"], "--seed: '1.5' is not a whole number"),
+        (["--gap", "nan"], "--gap: 'nan' is not a number"),
+        (["--io", "all"], "neither head nor full"),
+        (["--backend", "xen"], "no back end 'xen'; it has tcg"),
+        (["--timeout-multiplier", "0"], "must be above 0"),
+        (["--env", "NO_SUCH_VARIABLE"], "no variable named 'NO_SUCH_VARIABLE'"),
+        (["--sead", "1"], "'--sead' is no command or option"),
+    ],
+)
+def test_a_bad_option_is_named_and_leaves_no_trace(reprise, options, message):
+    assert message in reprise("run", "--agent", "noop", "-o", "a.trace", *options, status=2).stderr
+    assert list(reprise.folder.iterdir()) == []
+
+
+def test_no_trace_is_overwritten_without_force(reprise):
+    trace = Path(reprise.run("noop")["trace"])
+    before = trace.read_bytes()
+    assert "--force" in reprise("run", "--agent", "noop", "-o", trace, status=2).stderr
+    reprise("replay", trace, "-o", trace, "--force", status=2)
+    reprise("replay", trace, "--junit", trace, status=2)
+    assert trace.read_bytes() == before
+    assert reprise.json("run", "--agent", "noop", "-o", trace, "--force", "--seed", 5)["seed"] == 5
+    assert list(reprise.folder.iterdir()) == [trace]
+
+
+def test_a_bad_line_of_a_script_is_named_before_the_machine_starts(reprise):
+    (reprise.folder / "script").write_bytes(
+        b'\xef\xbb\xbf{"command": "ls"}\r\n\r\n{"comand": "ls"}\r\n'
+    )
+    error = reprise("run", "--agent", "script:script", "-o", "a.trace", status=2).stderr
+    assert "script:3" in error or "line 3" in error
+    assert not (reprise.folder / "a.trace").exists()
+
+
+def test_the_quickstart_scenario_passes_shows_and_replays(reprise):
+    scenario = ROOT / "scenarios" / "fix-failing-test"
+    assert (
+        "outcome: passed, reward 1"
+        in reprise("run", scenario, "--agent", "oracle", "-o", "a.trace").stdout
+    )
+    assert "step 2 (verifier): exit 0" in reprise("show", "a.trace").stdout
+    assert reprise("replay", "a.trace").stdout == "a.trace: exact, 3 steps\n"
+    assert "has no step 3" in reprise("show", "a.trace", "--step", 3, status=2).stderr
+    one = reprise.json("show", "a.trace", "--step", 1)
+    assert (one["setup"], [step["index"] for step in one["steps"]]) == (None, [1])
+
+
+def test_doctor_tries_the_back_end(reprise):
+    reprise.run("noop")
+    report = reprise.json("doctor")
+    assert report["ok"]
+    assert report["checks"][-1]["detail"] == "recorded an episode and replayed it exactly"
+    assert report["backends"][0] == {"name": "tcg", "exact_replay": True, "syscalls": True}
+
+
+@pytest.mark.parametrize("version", ["7.2.19", "11.1.0"])
+def test_a_qemu_without_the_probes_interface_is_refused_by_name(reprise, version):
+    qemu = reprise.folder / "qemu-system-x86_64"
+    qemu.write_text(f"#!/bin/sh\necho 'QEMU emulator version {version}'\n")
+    qemu.chmod(0o755)
+    reprise.env["PATH"] = f"{reprise.folder}:{reprise.env['PATH']}"
+    refusal = f"QEMU {version} is not supported"
+    assert refusal in reprise("doctor", status=3).stdout
+    assert refusal in reprise("run", "--agent", "noop", "-o", "a.trace", status=3).stderr

@@ -1,0 +1,122 @@
+"""However an episode is cut short, its finished steps are kept and replay."""
+
+import os
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from driver import BINARY, HANG_SECONDS
+from puppet import Puppet, process_status
+
+ENDLESS = {"command": "echo begun; while :; do :; done", "timeout_sec": 100000}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + HANG_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def get_into_step(puppet, action=ENDLESS, ticks=100):
+    """Finishes step 1, and returns once QEMU has worked on step 2 for this much CPU time."""
+    puppet.act("echo first")
+    before = puppet.qemu_cpu_ticks()
+    puppet.send(action)
+    wait_until(lambda: puppet.qemu_cpu_ticks() > before + ticks)
+
+
+def assert_keeps_first_step(reprise, trace, outcome):
+    episode = reprise.json("show", trace)
+    assert (episode["outcome"], episode["reward"]) == (outcome, None)
+    assert [step["stdout"] for step in episode["steps"]] == ["first\n"]
+    reprise.assert_replays(episode)
+    return episode
+
+
+def test_kill_9_leaves_no_qemu_and_a_trace_that_replays(reprise):
+    with Puppet(reprise) as puppet:
+        get_into_step(puppet)
+        qemu = puppet.qemu
+        puppet.process.kill()
+        wait_until(lambda: process_status(qemu) is None)
+    assert not assert_keeps_first_step(reprise, puppet.trace, "interrupted")["sealed"]
+
+
+@pytest.mark.slow
+def test_kill_9_when_half_a_step_is_on_the_disk(reprise):
+    with Puppet(reprise, "--io", "full") as puppet:
+        get_into_step(puppet, {"command": "cat /dev/urandom > /dev/null", "timeout_sec": 1000}, 0)
+        wait_until(lambda: puppet.trace.stat().st_size > 4 << 20)
+    assert_keeps_first_step(reprise, puppet.trace, "interrupted")
+    assert puppet.trace.stat().st_size < 1 << 20
+    assert not Path(f"{puppet.trace}-journal").exists()
+
+
+def test_ctrl_c_ends_the_step_as_an_input(reprise):
+    with Puppet(reprise) as puppet:
+        get_into_step(puppet)
+        puppet.process.send_signal(signal.SIGINT)
+        episode = puppet.result(status=-signal.SIGINT)
+    assert (episode["outcome"], episode["sealed"]) == ("interrupted", True)
+    step = episode["steps"][1]
+    assert (step["ending"], step["timed_out"], step["stdout"]) == ("interrupted", False, "begun\n")
+    reprise.assert_replays(episode)
+
+
+def test_the_wall_clock_limit_ends_the_step_as_an_input(reprise):
+    episode = reprise.record(ENDLESS, "echo never", options=["--wall-limit", 5, "--gap", 0])
+    assert (episode["outcome"], episode["end_reason"]) == ("unscored", "wall_limit")
+    (step,) = episode["steps"]
+    assert (step["ending"], step["timed_out"], step["exit_code"]) == ("wall_limit", False, 137)
+    reprise.assert_replays(episode)
+
+
+def test_a_qemu_that_dies_is_a_harness_error(reprise):
+    with Puppet(reprise) as puppet:
+        get_into_step(puppet)
+        os.kill(puppet.qemu, signal.SIGKILL)
+        assert puppet.result(status=3)["error"] == "QEMU died of signal 9"
+    assert assert_keeps_first_step(reprise, puppet.trace, "harness_error")["sealed"]
+
+
+def test_a_full_disk_on_the_host_is_a_harness_error(reprise):
+    reprise.run("noop")  # so that the store needs no more room
+    agent = reprise.script("echo first", "head -c 2000000 /dev/urandom", "echo never")
+    script = """mkdir small && mount -t tmpfs -o size=1m tmpfs small || exit
+        "$0" run --agent "$1" -o small/full.trace; status=$?; cp small/* .; exit $status"""
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, BINARY, agent]
+    run = subprocess.run(command, cwd=reprise.folder, capture_output=True, text=True, check=False)
+    assert run.returncode == 3 and "disk is full" in run.stderr, run.stderr
+    assert assert_keeps_first_step(reprise, reprise.folder / "full.trace", "harness_error")[
+        "sealed"
+    ]
+
+
+def test_a_limit_on_the_traces_size_is_a_harness_error(reprise):
+    with Puppet(reprise) as puppet:
+        puppet.act("echo first")
+        resource.prlimit(puppet.process.pid, resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+        puppet.send("head -c 2000000 /dev/urandom")
+        puppet.result(status=3)
+    assert_keeps_first_step(reprise, puppet.trace, "harness_error")
+
+
+@pytest.mark.slow
+def test_a_kernel_panic_seals_the_trace_with_its_cause(reprise):
+    reprise.env["REPRISE_FAULTS"] = "panic-on-oom"
+    episode = reprise.record(
+        "echo first",
+        "tail /dev/zero",
+        "echo never",
+        options=["--memory", "64M", "--disk", "64M"],
+        status=3,
+    )
+    assert (episode["outcome"], episode["end_reason"]) == ("harness_error", "guest_panic")
+    assert episode["sealed"] and "Out of memory" in episode["error"]
+    assert [step["ending"] for step in episode["steps"]] == ["exited", "panicked"]
+    assert episode["steps"][1]["syscalls"] > 0
+    reprise.assert_replays(episode)

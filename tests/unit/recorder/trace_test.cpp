@@ -1,0 +1,167 @@
+#include "harness/store/store.h"
+#include "recorder/syscalls/block.h"
+#include "recorder/trace/model_codec.h"
+#include "recorder/trace/reader.h"
+#include "recorder/trace/verify.h"
+#include "recorder/trace/writer.h"
+#include "tests/unit/property.h"
+
+namespace reprise {
+namespace {
+
+std::string any_bytes() {
+  return *rc::gen::container<std::string>(rc::gen::arbitrary<char>());
+}
+
+GuestNs any_time() {
+  return {*rc::gen::nonZero<uint64_t>()};
+}
+
+Action any_action() {
+  return {Tool::write_file, any_bytes(),
+          any_bytes(),      any_bytes(),
+          any_bytes(),      {{any_bytes(), any_bytes()}},
+          any_bytes(),      any_time(),
+          any_bytes(),      {{any_bytes(), 0644, any_bytes()}}};
+}
+
+Sha256 any_hash() {
+  return Sha256::of(any_bytes());
+}
+
+TEST_CASE("every field of a header survives") {
+  check_property(
+      [] {
+        const std::chrono::sys_seconds date(std::chrono::seconds(*rc::gen::arbitrary<uint32_t>()));
+        const EpisodeHeader header{
+            any_bytes(),
+            any_bytes(),
+            {{any_bytes(), any_bytes()}},
+            any_time().count,
+            date,
+            any_time(),
+            1.5,
+            {any_bytes(),
+             any_bytes(),
+             any_bytes(),
+             any_bytes(),
+             any_bytes(),
+             any_bytes(),
+             {{any_bytes(), any_bytes()}},
+             any_action(),
+             HealthCheck{any_bytes(), any_time(), any_time(), any_time(), 3},
+             any_time(),
+             any_action()},
+            {1,
+             2,
+             3,
+             any_hash(),
+             any_hash(),
+             any_hash(),
+             any_hash(),
+             any_hash(),
+             any_hash(),
+             any_hash(),
+             {true, false, true}},
+            {77, {{Abi::i386, 4, 1, CaptureKind::data, 2}}},
+            {any_bytes(), any_bytes(), any_bytes(), {any_bytes(), any_bytes()}, any_bytes(), date}};
+        RC_ASSERT(decode_header(encode(header)) == header);
+      },
+      30);
+}
+
+TEST_CASE("every field of a step, a conversation and a seal survives") {
+  check_property(
+      [] {
+        const std::chrono::nanoseconds wall(*rc::gen::arbitrary<int64_t>());
+        const Step step{5,
+                        2,
+                        StepKind::rollback,
+                        any_action(),
+                        {Ending::wall_limit,
+                         137,
+                         {any_bytes(), 1},
+                         {any_bytes(), 2},
+                         any_time(),
+                         any_time(),
+                         any_time(),
+                         {{any_bytes(), Change::deleted, 0755, 3}},
+                         true},
+                        9,
+                        any_hash(),
+                        wall};
+        const Message message{Role::reasoning, any_bytes()};
+        const ModelCall call{any_bytes(), any_bytes(), any_bytes(), any_bytes(), 429, 1, 2, wall};
+        const Finding finding{any_bytes(), any_bytes()};
+        const Conclusion end{Outcome::failed, 0.0, {{any_bytes(), 0.25}}, any_bytes(), any_bytes()};
+        RC_ASSERT(decode_step(encode(step)) == step);
+        RC_ASSERT(decode_message(encode(message)) == message);
+        RC_ASSERT(decode_model_call(encode(call)) == call);
+        RC_ASSERT(decode_finding(encode(finding)) == finding);
+        RC_ASSERT(decode_conclusion(encode(end)) == end);
+      },
+      30);
+}
+
+TEST_CASE("a plan that would lead the probe astray is refused") {
+  for (const CaptureRule rule : {CaptureRule{.number = -1}, CaptureRule{.argument = 6},
+                                 CaptureRule{.kind = CaptureKind::data, .operand = 6}}) {
+    CHECK_THROWS_AS(decode_header(encode(EpisodeHeader{.capture = {.rules = {rule}}})),
+                    DamagedData);
+  }
+}
+
+struct NewTrace {
+  Scratch folder{std::filesystem::temp_directory_path()};
+  std::filesystem::path path = folder.path() / "a.trace";
+  TraceWriter writer{{path}, {.seed = 7}};
+  BlockBuilder block;
+
+  void end_step() {
+    writer.add(RecordKind::syscalls, block.finish());
+    const uint32_t index = writer.step_count();
+    writer.add(RecordKind::step,
+               encode(Step{.index = index, .syscalls = writer.syscalls_in_step()}));
+  }
+};
+
+TEST_CASE_FIXTURE(NewTrace, "a call that returns in a later step has its result in its own") {
+  block.add(
+      {.kind = EventKind::entry, .call = 0, .time = {10}, .captures = {{.unreadable = true}}});
+  block.add({.kind = EventKind::entry, .call = 1, .time = {20}});
+  end_step();
+  block.add({.kind = EventKind::exit,
+             .call = 0,
+             .time = {50},
+             .result = -2,
+             .captures = {{.bytes = "late"}}});
+  end_step();
+
+  const TraceReader trace(path);
+  verify_trace(trace);
+  SyscallCursor calls = trace.syscalls(0);
+  const Syscall returned = *calls.next();
+  CHECK(returned.result == -2);
+  CHECK(returned.duration == GuestNs{40});
+  CHECK(returned.captures == std::vector<Capture>{{.bytes = "late"}});
+  CHECK_FALSE(calls.next()->result.has_value());
+  CHECK(calls.next() == nullptr);
+  CHECK(trace.syscalls(1).next() == nullptr);
+}
+
+TEST_CASE_FIXTURE(NewTrace, "the seal drops half a step, and keeps what was said before it") {
+  end_step();
+  writer.add(RecordKind::message, encode(Message{.text = "kept"}));
+  writer.add(RecordKind::request, "dropped");
+  writer.seal({.outcome = Outcome::harness_error});
+
+  const TraceReader trace(path);
+  verify_trace(trace);
+  CHECK(trace.sealed());
+  CHECK(trace.step_count() == 1);
+  CHECK(trace.messages().at(0).item.text == "kept");
+  CHECK(RecordCursor(trace.database(), "WHERE kind = 'request'").next() == nullptr);
+}
+
+}  // namespace
+}  // namespace reprise
