@@ -30,7 +30,7 @@ def test_changes_against_the_image(reprise):
     expected = {
         "cat /etc/passwd; exec 3<>/etc/group": set(),
         "chmod 600 /etc/issue": {("changed", "/etc/issue")},
-        "cp -p /etc/shells /dev/shm; printf X 1<>/etc/shells; touch -r /dev/shm/shells /etc/shells": {
+        "cd /etc; cp -p shells /dev/shm; printf X 1<>shells; touch -r /dev/shm/shells shells": {
             ("changed", "/etc/shells")
         },
         "mv /etc/issue.net /tmp": {("deleted", "/etc/issue.net"), ("created", "/tmp/issue.net")},

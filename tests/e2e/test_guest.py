@@ -110,7 +110,8 @@ def test_2_gib_of_memory_and_10_gib_of_disk(reprise):
     )
     episode = reprise.record(
         f"{fill} && cat /sys/fs/cgroup/memory.peak",
-        "fallocate -l 9700M big && echo end | dd of=big bs=1M seek=9699 conv=notrunc && tail -c 1M big | head -c 3",
+        "fallocate -l 9700M big && echo end | dd of=big bs=1M seek=9699 conv=notrunc"
+        " && tail -c 1M big | head -c 3",
         options=["--memory", "2G", "--disk", "10G"],
     )
     peak, end = outputs(episode)
