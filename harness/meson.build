@@ -11,6 +11,7 @@ subdir('sandbox')
 subdir('tcg')
 subdir('backends')
 subdir('episode')
+subdir('batch')
 
 harness = declare_dependency(
   link_with: static_library('harness', harness_sources, dependencies: harness_needs),

@@ -5,6 +5,7 @@ tools_sources = files(
   'cli/main.cpp',
   'cli/terminal.cpp',
   'cli/trace_paths.cpp',
+  'commands/batch.cpp',
   'commands/doctor.cpp',
   'commands/export.cpp',
   'commands/fidelity.cpp',

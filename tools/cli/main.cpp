@@ -13,9 +13,10 @@ namespace reprise {
 namespace {
 
 void declare_commands(Command& reprise) {
-  for (const auto declare : {declare_run, declare_replay, declare_verify, declare_show, declare_sql,
-                             declare_export, declare_score, declare_fidelity, declare_mcp,
-                             declare_scenario, declare_image, declare_doctor}) {
+  for (const auto declare :
+       {declare_run, declare_batch, declare_replay, declare_verify, declare_show, declare_sql,
+        declare_export, declare_score, declare_fidelity, declare_mcp, declare_scenario,
+        declare_image, declare_doctor}) {
     declare(reprise);
   }
 }

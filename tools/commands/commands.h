@@ -5,6 +5,7 @@
 
 namespace reprise {
 
+void declare_batch(Command& reprise);
 void declare_doctor(Command& reprise);
 void declare_export(Command& reprise);
 void declare_fidelity(Command& reprise);
