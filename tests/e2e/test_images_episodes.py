@@ -109,7 +109,7 @@ def test_an_image_without_a_shell_is_reported(own, tmp_path):
     assert "no shell" in result.stderr
 
 
-def test_two_first_runs_at_once_share_one_boot(own):
+def test_two_first_runs_at_once_both_succeed(own):
     command = ("run", "--agent", own.script("echo $RANDOM"), "--date", DATE, "-o")
     runs = [own.start(*command, trace) for trace in ("a.trace", "b.trace")]
     for run in runs:
