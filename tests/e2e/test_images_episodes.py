@@ -71,7 +71,7 @@ def test_an_image_of_busybox_and_musl_keeps_its_settings_and_its_files_metadata(
 
     script = own.script(
         'id -u; id -g; pwd; echo "$A"',
-        "stat -c '%n %u:%g %a %h %Y' . plain setuid; readlink link; test plain -ef same && echo one",
+        "stat -c '%n %u:%g %a %h %Y' . plain setuid; readlink link; [ plain -ef same ] && echo one",
         "./plain; ./setuid; ./capable",
         "cat secret 2>/dev/null || echo denied; echo new > file && cat file",
     )
