@@ -1,0 +1,1 @@
+../setup/ssh_logs.py

@@ -1,0 +1,3 @@
+#!/bin/bash
+# Overlooks the compressed log.
+sed 's|logs/auth.log.2.gz||' /solution/solve.sh | bash

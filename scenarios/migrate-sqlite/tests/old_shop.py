@@ -1,0 +1,1 @@
+../setup/old_shop.py

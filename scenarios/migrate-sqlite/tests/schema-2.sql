@@ -1,0 +1,1 @@
+../environment/schema-2.sql

@@ -1,0 +1,3 @@
+#pragma once
+
+#define GRAVITATIONAL_PARAMETER 3.986e14

@@ -1,0 +1,3 @@
+#!/bin/bash
+# Answers every request rightly, until one client stalls.
+sed -i 's/ThreadingHTTPServer/HTTPServer/' /solution/store.py && /solution/solve.sh

@@ -1,0 +1,25 @@
+"""Every bundled scenario passes `reprise scenario check`."""
+
+import pytest
+from driver import ROOT
+
+SCENARIOS = sorted(path.parent for path in (ROOT / "scenarios").glob("*/task.toml"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda path: path.name)
+def test_only_the_oracle_passes_and_all_replay_exactly(reprise, scenario):
+    (checked,) = reprise.json("scenario", "check", scenario)["scenarios"]
+    wrong = [f"wrong/{path.name}" for path in sorted(scenario.glob("wrong/*.sh"))]
+    assert wrong
+    assert [(trial["agent"], trial["outcome"], trial["exact"]) for trial in checked["trials"]] == [
+        ("oracle", "passed", True),
+        *((agent, "failed", True) for agent in ["noop", *wrong]),
+    ]
+    assert checked["notices"] == []
+
+
+def test_the_manual_lists_all_twelve():
+    manual = (ROOT / "docs" / "scenarios.md").read_text()
+    assert len(SCENARIOS) == 12
+    assert [path.name for path in SCENARIOS if f"| `{path.name}` |" not in manual] == []
