@@ -4,13 +4,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
 
 #include "harness/host/process.h"
 #include "harness/images/image_folder.h"
 #include "harness/store/user_namespace.h"
 #include "recorder/system/errors.h"
-#include "recorder/system/files.h"
 
 namespace reprise {
 namespace {
@@ -38,7 +38,7 @@ Program confined_buildah(const fs::path& folder, const Arguments& command) {
   std::erase_if(program.environment, [](const auto& variable) {
     return variable.first.starts_with("BUILDAH_") || variable.first.starts_with("STORAGE_");
   });
-  program.environment["CONTAINERS_STORAGE_CONF"] = folder / "storage.conf";
+  program.environment.erase("CONTAINERS_STORAGE_CONF");
   for (const char* name :
        {"TMPDIR", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"}) {
     program.environment[name] = folder;
@@ -48,9 +48,10 @@ Program confined_buildah(const fs::path& folder, const Arguments& command) {
 
 // By default buildah raises a RUN's limits, which a host may forbid even to root.
 std::string keep_limit(std::string_view name, int resource) {
+  constexpr rlim_t ceiling = 32768;  // Debian 12's buildah lowers its own limit to this
   rlimit limit{};
   checked(::getrlimit(resource, &limit), "read a resource limit");
-  return fmt::format("--ulimit={0}={1}:{1}", name, static_cast<int64_t>(limit.rlim_max));
+  return fmt::format("--ulimit={0}={1}:{1}", name, std::min(limit.rlim_max, ceiling));
 }
 
 // What fails after this is the Dockerfile's doing.
@@ -97,7 +98,6 @@ OciImage build_image(const Store& store, const ImageSource& source, const BuildI
   const fs::path dockerfile = source.build_context / "Dockerfile";
   notify.note("building " + dockerfile.string());
   const Scratch work = store.scratch();
-  write_file(work.path() / "storage.conf", "[storage]\n");
   check_host(work.path());
 
   // Docker's format, because buildah ignores SHELL in OCI's.
