@@ -1,0 +1,124 @@
+#include "scoring/sample.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "recorder/model/names.h"
+#include "recorder/trace/database.h"
+#include "recorder/trace/reader.h"
+
+namespace reprise {
+namespace {
+
+std::string agent_name(const EpisodeHeader& header) {
+  std::string name = header.agent;
+  for (const auto& [key, value] : header.agent_options) name += fmt::format(" {}={}", key, value);
+  return name;
+}
+
+// A replay keeps the host's time of each step, and no second run takes the same nanoseconds.
+void read_steps(const TraceReader& trace, Sample& sample) {
+  Sha256Hasher recording;
+  recording.add_field(sample.task).add_field(sample.agent).add_field(name_of(sample.outcome));
+  recording.add_field(fmt::format(
+      "{} {}", sample.seed, trace.header().provenance.recorded_at.time_since_epoch().count()));
+
+  Statement steps(trace.database(),
+                  "SELECT kind, cpu_ns, wall_ns, state_digest FROM steps ORDER BY step");
+  while (steps.next()) {
+    if (steps.bytes(0) == name_of(StepKind::action))
+      sample.usage.add({.cpu = {static_cast<uint64_t>(steps.integer(1))}});
+    sample.wall += std::chrono::nanoseconds(steps.integer(2));
+    recording.add_field(steps.bytes(2)).add_field(steps.bytes(3));
+  }
+  sample.recording = recording.finish();
+}
+
+void read_tokens(const TraceReader& trace, Usage& usage) {
+  Statement calls(trace.database(), "SELECT input_tokens, output_tokens FROM model_calls");
+  while (calls.next())
+    usage.add({static_cast<uint64_t>(calls.integer(0)), static_cast<uint64_t>(calls.integer(1))});
+}
+
+}  // namespace
+
+Sample read_sample(const std::filesystem::path& trace) {
+  const TraceReader reader(trace);
+  const EpisodeHeader& header = reader.header();
+  const Conclusion& conclusion = reader.conclusion();
+  Sample sample{.trace = trace,
+                .task = header.task.name,
+                .agent = agent_name(header),
+                .seed = header.seed,
+                .scenario_digest = header.task.digest,
+                .backend = header.backend,
+                .outcome = conclusion.outcome,
+                .reward = conclusion.reward,
+                .error = conclusion.error};
+  read_steps(reader, sample);
+  read_tokens(reader, sample.usage);
+  return sample;
+}
+
+std::vector<Copy> remove_copies(std::vector<Sample>& samples) {
+  std::map<Sha256, std::filesystem::path> originals;
+  std::vector<Copy> copies;
+  std::vector<Sample> kept;
+  for (Sample& sample : samples) {
+    const auto [original, is_new] = originals.emplace(sample.recording, sample.trace);
+    if (is_new) {
+      kept.push_back(std::move(sample));
+    } else {
+      copies.push_back({sample.trace, original->second});
+    }
+  }
+  samples = std::move(kept);
+  return copies;
+}
+
+std::vector<Finding> find_changed_scenarios(std::span<const Sample> samples) {
+  std::map<std::string, std::map<std::string, std::string>> example_by_task_and_digest;
+  for (const Sample& sample : samples) {
+    if (!sample.aborted())
+      example_by_task_and_digest[sample.task].emplace(sample.scenario_digest, sample.trace);
+  }
+  std::vector<Finding> findings;
+  for (const auto& [task, examples] : example_by_task_and_digest) {
+    if (examples.size() == 1) continue;
+    findings.push_back(
+        {"changed_scenario",
+         fmt::format("the task {} was recorded from {} versions of its scenario: compare {} and {}",
+                     task, examples.size(), examples.begin()->second, examples.rbegin()->second)});
+  }
+  return findings;
+}
+
+std::vector<Finding> find_mixed_runs(std::span<const Sample> samples) {
+  std::set<std::tuple<std::string_view, std::string_view, uint64_t>> trials;
+  std::set<std::string_view> backends;
+  std::vector<const Sample*> repeats;
+  for (const Sample& sample : samples) {
+    if (!sample.scored()) continue;
+    backends.insert(sample.backend);
+    if (!trials.emplace(sample.task, sample.agent, sample.seed).second) repeats.push_back(&sample);
+  }
+  std::vector<Finding> findings;
+  if (!repeats.empty()) {
+    findings.push_back(
+        {"repeated_seed",
+         fmt::format("{} has the task, agent and seed of another episode ({} such in all). They "
+                     "are independent only if the agent is random",
+                     repeats.front()->trace.string(), repeats.size())});
+  }
+  if (backends.size() > 1) {
+    findings.push_back({"mixed_backends", fmt::format("episodes from the back ends {} are pooled",
+                                                      fmt::join(backends, " and "))});
+  }
+  return findings;
+}
+
+}  // namespace reprise

@@ -1,0 +1,71 @@
+// The little of an episode that statistics need.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "recorder/model/conversation.h"
+#include "recorder/model/episode.h"
+
+namespace reprise {
+
+struct Usage {
+  uint64_t input_tokens = 0;
+  uint64_t output_tokens = 0;
+  GuestNs cpu;  // of the agent's steps
+
+  void add(const Usage& other) {
+    input_tokens += other.input_tokens;
+    output_tokens += other.output_tokens;
+    cpu = cpu + other.cpu;
+  }
+};
+
+struct Sample {
+  std::filesystem::path trace;
+  std::string task;
+  std::string agent;  // with its options
+  uint64_t seed = 0;  // tells the trial
+  std::string scenario_digest;
+  std::string backend;
+  Outcome outcome = Outcome::interrupted;
+  std::optional<double> reward;
+  std::string error;
+  Usage usage;
+  std::chrono::duration<double> wall{};
+
+  // The same for a trace, its copies and its recorded replays, and for no other run.
+  Sha256 recording;
+
+  bool passed() const { return outcome == Outcome::passed; }
+
+  // The host or the user cut it short, so it says nothing about the agent.
+  bool aborted() const {
+    return outcome == Outcome::interrupted || outcome == Outcome::harness_error;
+  }
+
+  // An agent can cause a verifier's error, so that is scored, as not passed.
+  bool scored() const { return !aborted() && outcome != Outcome::unscored; }
+};
+
+// Reads the header, the seal and a few columns of the look-up tables: no output and no syscalls.
+Sample read_sample(const std::filesystem::path& trace);
+
+struct Copy {
+  std::filesystem::path trace;
+  std::filesystem::path original;
+};
+
+// Keeps the first sample of each recording, and returns the others.
+std::vector<Copy> remove_copies(std::vector<Sample>& samples);
+
+// A warning for each task whose samples come from different versions of its scenario.
+std::vector<Finding> find_changed_scenarios(std::span<const Sample> samples);
+
+// A warning if samples share a task, an agent and a seed, and one if they mix back ends.
+std::vector<Finding> find_mixed_runs(std::span<const Sample> samples);
+
+}  // namespace reprise

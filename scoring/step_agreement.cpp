@@ -1,0 +1,84 @@
+#include "scoring/step_agreement.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "recorder/model/names.h"
+#include "recorder/trace/reader.h"
+
+namespace reprise {
+namespace {
+
+// Enough to know a command by, in a list of thousands.
+constexpr size_t kept_action_bytes = 200;
+
+std::optional<Step> next_agent_step(const TraceReader& trace, uint32_t& index) {
+  while (index < trace.step_count()) {
+    Step step = trace.step(index++);
+    if (step.kind == StepKind::setup || step.kind == StepKind::verifier) continue;
+    step.action.intent.clear();  // it never reaches the guest
+    return step;
+  }
+  return std::nullopt;
+}
+
+// The order of the list is the harness's, and no part of what happened.
+std::vector<FileChange> in_order(std::vector<FileChange> changes) {
+  std::ranges::sort(changes, {},
+                    [](const FileChange& file) { return std::tie(file.path, file.change); });
+  return changes;
+}
+
+std::string describe(const Action& action) {
+  const std::string text = action.tool == Tool::exec
+                               ? action.command
+                               : std::string(name_of(action.tool)) + " " + action.path;
+  return text.substr(0, kept_action_bytes);
+}
+
+}  // namespace
+
+void StepCounts::add(const StepCounts& other) {
+  steps += other.steps;
+  exit_status += other.exit_status;
+  output += other.output;
+  file_changes += other.file_changes;
+  all += other.all;
+}
+
+void StepAgreement::add(const Step& one, const Step& other) {
+  const StepResult& a = one.result;
+  const StepResult& b = other.result;
+  std::vector<std::string_view> differing;
+  const auto check = [&](std::string_view name, bool same) -> uint64_t {
+    if (!same) differing.push_back(name);
+    return same ? 1 : 0;
+  };
+  const uint64_t status = check("exit_status", a.ending == b.ending && a.exit_code == b.exit_code);
+  const uint64_t out = check("stdout", a.out == b.out);
+  const uint64_t err = check("stderr", a.err == b.err);
+  const uint64_t files = check("file_changes", a.changes_truncated == b.changes_truncated &&
+                                                   in_order(a.changes) == in_order(b.changes));
+  counts.add({.steps = 1,
+              .exit_status = status,
+              .output = out & err,
+              .file_changes = files,
+              .all = status & out & err & files});
+  if (!differing.empty() && !first_parting)
+    first_parting = Parting{one.index, describe(one.action), differing};
+}
+
+std::optional<StepAgreement> compare_steps(const TraceReader& one, const TraceReader& other) {
+  StepAgreement agreement;
+  uint32_t next_of_one = 0;
+  uint32_t next_of_other = 0;
+  while (true) {
+    const std::optional<Step> a = next_agent_step(one, next_of_one);
+    const std::optional<Step> b = next_agent_step(other, next_of_other);
+    if (!a && !b) return agreement;
+    if (!a || !b || a->parent != b->parent || a->action != b->action) return std::nullopt;
+    agreement.add(*a, *b);
+  }
+}
+
+}  // namespace reprise
