@@ -1,7 +1,51 @@
+// reprise score: pass rates and their intervals, from folders of traces.
+
+#include "recorder/system/errors.h"
+#include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
+#include "tools/scores/score_report.h"
 
 namespace reprise {
+namespace {
 
-void declare_score(Command& /*reprise*/) {}
+namespace fs = std::filesystem;
+
+struct ScoreOptions {
+  std::vector<fs::path> traces;
+  std::optional<fs::path> csv;
+  std::optional<fs::path> junit;
+  bool by_task = false;
+  bool json = false;
+};
+
+ExitStatus score(const ScoreOptions& options) {
+  if (options.csv) check_report_path(*options.csv);
+  if (options.junit) check_report_path(*options.junit);
+  if (options.csv && options.csv == options.junit)
+    throw InputError("--csv and --junit name the same file");
+
+  Caveats caveats;
+  const std::vector<Sample> samples = read_samples(options.traces, caveats);
+  caveats.warn(find_changed_scenarios(samples));
+  caveats.warn(find_mixed_runs(samples));
+  const Scores scores = score_samples(samples);
+
+  if (options.csv) write_scores_csv(*options.csv, scores);
+  if (options.junit) write_scores_junit(*options.junit, samples, caveats);
+  options.json ? print_scores_json(scores, caveats) : print_scores(scores, options.by_task);
+  return caveats.status;
+}
+
+}  // namespace
+
+void declare_score(Command& reprise) {
+  Command command = reprise.subcommand("score", "Give each agent's pass rate, with intervals");
+  ScoreOptions& options = command.runs(score);
+  command.required("folders", "DIR", options.traces, "Folders of traces, or traces");
+  command.flag("--by-task", options.by_task, "Also print a row for each agent and task");
+  command.option("--csv", "FILE", options.csv, "Write a row for each agent and task as CSV");
+  command.option("--junit", "FILE", options.junit, "Write each episode as a JUnit test case");
+  command.flag("--json", options.json, "Print JSON");
+}
 
 }  // namespace reprise

@@ -1,0 +1,61 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "recorder/system/files.h"
+#include "scoring/spreadsheet.h"
+#include "tools/report/junit.h"
+#include "tools/scores/score_report.h"
+
+namespace reprise {
+namespace {
+
+std::string number_cell(const Statistic<double>& value) {
+  return value ? fmt::format("{}", *value) : "";
+}
+
+TestCase test_case(const Sample& sample) {
+  TestCase test{.name = fmt::format("{}, {}, seed {}", sample.task, sample.agent, sample.seed),
+                .wall = sample.wall};
+  if (sample.passed()) return test;
+  std::string message = fmt::format("{}: {}", sample.trace.string(), name_of(sample.outcome));
+  if (sample.reward) message += fmt::format(", reward {}", *sample.reward);
+  if (!sample.error.empty()) message += ": " + sample.error;
+  const bool is_error = sample.aborted() || sample.outcome == Outcome::verifier_error;
+  (is_error ? test.error : test.failure) = message;
+  return test;
+}
+
+}  // namespace
+
+void write_scores_csv(const std::filesystem::path& path, const Scores& scores) {
+  std::string csv = fmt::format(
+      "agent,task,episodes,{},pass_rate,mean_reward,input_tokens,output_tokens,cpu_seconds\r\n",
+      fmt::join(names<Outcome>, ","));
+  for (const AgentScore& score : scores.agents) {
+    for (const auto& [task, counts] : score.tasks) {
+      csv += fmt::format("{},{},{},{},{},{},{},{},{}\r\n", text_cell(score.agent), text_cell(task),
+                         counts.episodes, fmt::join(counts.by_outcome, ","),
+                         number_cell(counts.pass_rate()), number_cell(counts.mean_reward()),
+                         counts.usage.input_tokens, counts.usage.output_tokens,
+                         counts.usage.cpu.seconds());
+    }
+  }
+  // Excel needs the byte-order mark to read UTF-8, and other readers are better off without it.
+  const bool is_ascii = std::ranges::all_of(csv, [](unsigned char byte) { return byte < 0x80; });
+  write_file(path, is_ascii ? csv : "\xef\xbb\xbf" + csv);
+}
+
+void write_scores_junit(const std::filesystem::path& path, std::span<const Sample> samples,
+                        const Caveats& caveats) {
+  std::vector<TestCase> tests;
+  for (const Sample& sample : samples) {
+    if (sample.outcome != Outcome::unscored) tests.push_back(test_case(sample));
+  }
+  for (const UnreadableTrace& file : caveats.unreadable)
+    tests.push_back({.name = file.trace.string(), .error = file.error});
+  write_junit(path, "reprise score", tests);
+}
+
+}  // namespace reprise

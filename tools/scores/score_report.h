@@ -1,0 +1,19 @@
+// What `score` prints and writes.
+#pragma once
+
+#include "scoring/scores.h"
+#include "tools/scores/sample_set.h"
+
+namespace reprise {
+
+void print_scores(const Scores& scores, bool by_task);
+void print_scores_json(const Scores& scores, const Caveats& caveats);
+
+// A row for each agent and task.
+void write_scores_csv(const std::filesystem::path& path, const Scores& scores);
+
+// A test case for each episode that has a verdict or an error, and for each unreadable trace.
+void write_scores_junit(const std::filesystem::path& path, std::span<const Sample> samples,
+                        const Caveats& caveats);
+
+}  // namespace reprise

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+
+#include "tools/cli/terminal.h"
+#include "tools/scores/score_report.h"
+#include "tools/scores/statistic_text.h"
+
+namespace reprise {
+namespace {
+
+std::string passed_of_scored(const EpisodeCounts& counts) {
+  return fmt::format("{}/{}", counts.of(Outcome::passed), counts.passes.count);
+}
+
+TextRows headline_rows(const Scores& scores, StatisticText& text) {
+  TextRows rows{{"agent", "tasks", "passed", "pass rate", "95% by task", "mean reward", "tokens in",
+                 "tokens out", "guest CPU"}};
+  for (const AgentScore& score : scores.agents) {
+    const Usage& usage = score.total.usage;
+    rows.push_back({score.agent, std::to_string(score.tasks.size()), passed_of_scored(score.total),
+                    text.percent(score.pass_rate.value), text.percent(score.pass_rate.interval),
+                    text.number(score.mean_reward.value), std::to_string(usage.input_tokens),
+                    std::to_string(usage.output_tokens),
+                    fmt::format("{:.2f} s", usage.cpu.seconds())});
+  }
+  return rows;
+}
+
+// For the agents that have more to their name than passes and failures.
+TextRows error_rows(const Scores& scores, StatisticText& text) {
+  TextRows rows{{"agent", "failed", "stopped", "verifier errors", "pass rate without them",
+                 "harness errors", "interrupted", "unscored"}};
+  for (const AgentScore& score : scores.agents) {
+    const EpisodeCounts& total = score.total;
+    if (total.of(Outcome::passed) + total.of(Outcome::failed) == total.episodes) continue;
+    const auto count = [&](Outcome outcome) { return std::to_string(total.of(outcome)); };
+    rows.push_back({score.agent, count(Outcome::failed), count(Outcome::stopped),
+                    count(Outcome::verifier_error),
+                    text.percent(score.pass_rate_without_verifier_errors.value),
+                    count(Outcome::harness_error), count(Outcome::interrupted),
+                    count(Outcome::unscored)});
+  }
+  return rows;
+}
+
+TextRows pass_k_rows(const Scores& scores, StatisticText& text) {
+  TextRows rows{{"agent", "k", "pass@k", "pass^k"}};
+  for (const AgentScore& score : scores.agents) {
+    if (score.pass_k.size() < 2) continue;
+    for (const PassK& pass : score.pass_k) {
+      if (pass.k > 5 && pass.k % 10 != 0 && pass.k != score.pass_k.size()) continue;
+      rows.push_back(
+          {score.agent, std::to_string(pass.k), text.percent(pass.any), text.percent(pass.all)});
+    }
+  }
+  return rows;
+}
+
+TextRows difference_rows(const Scores& scores, StatisticText& text) {
+  TextRows rows{{"agent", "minus agent", "shared tasks", "pass rate", "95% by task"}};
+  for (const AgentDifference& pair : scores.differences) {
+    rows.push_back({pair.first, pair.second, std::to_string(pair.tasks),
+                    text.percent(pair.difference.value), text.percent(pair.difference.interval)});
+  }
+  return rows;
+}
+
+TextRows task_rows(const Scores& scores, StatisticText& text) {
+  TextRows rows{{"agent", "task", "passed", "pass rate", "95% Wilson", "mean reward", "errors"}};
+  for (const AgentScore& score : scores.agents) {
+    for (const auto& [task, counts] : score.tasks) {
+      const uint64_t errors =
+          counts.of(Outcome::verifier_error) + counts.of(Outcome::harness_error);
+      rows.push_back({score.agent, task, passed_of_scored(counts), text.percent(counts.pass_rate()),
+                      text.percent(counts.wilson()), text.number(counts.mean_reward()),
+                      std::to_string(errors)});
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+void print_scores(const Scores& scores, bool by_task) {
+  if (scores.agents.empty()) return;
+  StatisticText text;
+  print_table(headline_rows(scores, text));
+  print_section(error_rows(scores, text));
+  print_section(pass_k_rows(scores, text));
+  print_section(difference_rows(scores, text));
+  if (by_task) print_section(task_rows(scores, text));
+  text.print_reasons();
+}
+
+}  // namespace reprise
