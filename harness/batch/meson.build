@@ -1,1 +1,12 @@
-harness_sources += files()
+harness_sources += files(
+  'attempt.cpp',
+  'capacity.cpp',
+  'folder.cpp',
+  'locks.cpp',
+  'plan.cpp',
+  'progress.cpp',
+  'scheduler.cpp',
+  'slurm.cpp',
+  'suite.cpp',
+  'summary.cpp',
+)

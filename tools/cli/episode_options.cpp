@@ -53,18 +53,6 @@ std::map<std::string, std::string> pairs_option(const std::vector<std::string>& 
   return pairs;
 }
 
-Environment granted_variables(const std::vector<std::string>& names) {
-  const Environment host = host_environment();
-  Environment granted;
-  for (const std::string& name : names) {
-    const auto found = host.find(name);
-    if (found == host.end())
-      throw InputError(fmt::format("--env: there is no variable named '{}' to pass on", name));
-    granted.insert(*found);
-  }
-  return granted;
-}
-
 // For tests: docs/development.md.
 Faults faults_from_environment() {
   Faults faults;
@@ -78,6 +66,60 @@ Faults faults_from_environment() {
     *known.at(name) = true;
   }
   return faults;
+}
+
+// The one list of the options that say how an episode is recorded.
+template <typename Options, typename Visit>
+void for_each_setting(Options& options, const Visit& visit) {
+  visit("--agent-option", "KEY=VALUE", options.agent_options, "An option of the agent's; repeats");
+  visit("--backend", "NAME", options.backend, "The sandbox (tcg)");
+  visit("--seed", "N", options.seed, "Seeds the guest's random numbers (0)");
+  visit("--date", "ISO8601", options.date, "The guest's date (now)");
+  visit("--io", "head|full", options.io,
+        "How much of each read and write to keep (head: 256 bytes)");
+  visit("--memory", "SIZE", options.memory, "Memory for the guest's processes (the task's, or 1G)");
+  visit("--disk", "SIZE", options.disk, "Room for new files (the task's, or 4G)");
+  visit("--network", "none", options.network, "The guest has only its own loopback");
+  visit("--gap", "SECONDS", options.gap_seconds, "Guest time that passes before each action (1)");
+  visit("--env", "NAME", options.granted_variables,
+        "Let the scenario's ${NAME} be filled from this host; repeats");
+  visit("--timeout-multiplier", "X", options.timeout_multiplier,
+        "Stretches every timeout in guest time (1)");
+  visit("--max-steps", "N", options.max_steps, "End the agent after this many actions");
+  visit("--max-tokens", "N", options.max_tokens, "End the agent once its model has used this many");
+  visit("--agent-timeout", "SECONDS", options.agent_timeout_seconds,
+        "The agent's guest time plus thinking time (the task's)");
+  visit("--wall-limit", "SECONDS", options.wall_limit_seconds,
+        "Host time for each of set-up, agent and verifier (21600)");
+  visit("--reward", "NAME", options.reward, "Which of several named rewards counts (reward)");
+}
+
+template <typename Value>
+std::vector<std::string> texts_of(const Value& value) {
+  return {fmt::format("{}", value)};
+}
+
+template <typename Value>
+std::vector<std::string> texts_of(const std::optional<Value>& value) {
+  return value ? texts_of(*value) : std::vector<std::string>{};
+}
+
+std::vector<std::string> texts_of(const std::vector<std::string>& values) {
+  return values;
+}
+
+}  // namespace
+
+Environment granted_variables(const std::vector<std::string>& names) {
+  const Environment host = host_environment();
+  Environment granted;
+  for (const std::string& name : names) {
+    const auto found = host.find(name);
+    if (found == host.end())
+      throw InputError(fmt::format("--env: there is no variable named '{}' to pass on", name));
+    granted.insert(*found);
+  }
+  return granted;
 }
 
 EpisodeSettings settings_from(const EpisodeOptions& options) {
@@ -113,7 +155,20 @@ EpisodeSettings settings_from(const EpisodeOptions& options) {
   return settings;
 }
 
-}  // namespace
+void declare_episode_settings(Command& command, EpisodeOptions& options) {
+  for_each_setting(options,
+                   [&](const char* name, const char* placeholder, auto& value, const char* help) {
+                     command.option(name, placeholder, value, help);
+                   });
+}
+
+std::map<std::string, std::vector<std::string>> spell_settings(const EpisodeOptions& options) {
+  std::map<std::string, std::vector<std::string>> spelled;
+  for_each_setting(options, [&](const char* name, const char*, const auto& value, const char*) {
+    spelled[name] = texts_of(value);
+  });
+  return spelled;
+}
 
 uint64_t parse_io(const std::string& name) {
   if (name != "head" && name != "full")
@@ -126,32 +181,7 @@ void declare_episode_options(Command& command, EpisodeOptions& options) {
                  "A task in Harbor's layout; without one, the base image and no verifier");
   command.required("-o,--output", "TRACE", options.output.path, "The trace to write");
   command.flag("--force", options.output.force, "Replace the trace if it exists");
-  command.option("--agent-option", "KEY=VALUE", options.agent_options,
-                 "An option of the agent's; repeats");
-  command.option("--backend", "NAME", options.backend, "The sandbox (tcg)");
-  command.option("--seed", "N", options.seed, "Seeds the guest's random numbers (0)");
-  command.option("--date", "ISO8601", options.date, "The guest's date (now)");
-  command.option("--io", "head|full", options.io,
-                 "How much of each read and write to keep (head: 256 bytes)");
-  command.option("--memory", "SIZE", options.memory,
-                 "Memory for the guest's processes (the task's, or 1G)");
-  command.option("--disk", "SIZE", options.disk, "Room for new files (the task's, or 4G)");
-  command.option("--network", "none", options.network, "The guest has only its own loopback");
-  command.option("--gap", "SECONDS", options.gap_seconds,
-                 "Guest time that passes before each action (1)");
-  command.option("--env", "NAME", options.granted_variables,
-                 "Let the scenario's ${NAME} be filled from this host; repeats");
-  command.option("--timeout-multiplier", "X", options.timeout_multiplier,
-                 "Stretches every timeout in guest time (1)");
-  command.option("--max-steps", "N", options.max_steps, "End the agent after this many actions");
-  command.option("--max-tokens", "N", options.max_tokens,
-                 "End the agent once its model has used this many");
-  command.option("--agent-timeout", "SECONDS", options.agent_timeout_seconds,
-                 "The agent's guest time plus thinking time (the task's)");
-  command.option("--wall-limit", "SECONDS", options.wall_limit_seconds,
-                 "Host time for each of set-up, agent and verifier (21600)");
-  command.option("--reward", "NAME", options.reward,
-                 "Which of several named rewards counts (reward)");
+  declare_episode_settings(command, options);
 }
 
 Conclusion record_with_options(const EpisodeOptions& options, const AgentFactory& factory,

@@ -32,6 +32,16 @@ struct EpisodeOptions {
 
 void declare_episode_options(Command& command, EpisodeOptions& options);
 
+// The same without the scenario, the trace and --force, for a command that records many.
+void declare_episode_settings(Command& command, EpisodeOptions& options);
+
+// Each of those options by name, with its values as they would be typed: none if it is not set.
+std::map<std::string, std::vector<std::string>> spell_settings(const EpisodeOptions& options);
+
+// These throw InputError.
+EpisodeSettings settings_from(const EpisodeOptions& options);
+Environment granted_variables(const std::vector<std::string>& names);
+
 using AgentFactory = std::function<std::unique_ptr<Agent>(const AgentRequest&)>;
 
 // Checks the options and the scenario, then makes the agent, and only then builds what the store

@@ -1,0 +1,45 @@
+// One try at an episode: a `reprise run` of its own, so that no crash or leak reaches the batch.
+#pragma once
+
+#include <optional>
+
+#include "harness/batch/folder.h"
+#include "harness/host/process.h"
+#include "recorder/model/episode.h"
+
+namespace reprise {
+
+struct AttemptResult {
+  enum class Kind : uint8_t {
+    finished,
+    interrupted,
+    harness_error,
+    refused,  // bad input, which the series' other trials would meet too
+  };
+  Kind kind;
+  std::string cause;
+};
+
+// Keeps an episode that was sealed just before its batch was killed. The caller holds its lock.
+bool rescue_finished(const BatchFolder& folder, const Trial& trial);
+
+class Attempt {
+ public:
+  // `locks` holds the episode's. The child shares them, so they last until it is gone.
+  Attempt(const BatchPlan& plan, const BatchFolder& folder, const Trial& trial, LockSet locks);
+
+  // Asks the child to wind up.
+  void interrupt() const;
+
+  // Once the child has ended, gives its trace the name that it earned. None until then.
+  std::optional<AttemptResult> poll();
+
+ private:
+  const BatchFolder& folder_;
+  Trial trial_;
+  TrialFiles files_;
+  LockSet locks_;
+  std::unique_ptr<Process> process_;
+};
+
+}  // namespace reprise

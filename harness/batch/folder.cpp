@@ -1,0 +1,207 @@
+#include "harness/batch/folder.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/host/quantities.h"
+#include "recorder/codec/date.h"
+#include "recorder/codec/sha256.h"
+#include "recorder/codec/text.h"
+#include "recorder/system/errors.h"
+#include "recorder/system/files.h"
+
+namespace reprise {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+using Inputs = std::map<std::string, std::string>;
+
+constexpr uint64_t format_version = 1;
+constexpr uint64_t max_json_bytes = 16 * mib;
+constexpr size_t max_listed_changes = 20;
+
+// A name that is not fit for a file gets its hash appended, to keep it apart from others.
+std::string file_name(std::string_view name) {
+  constexpr size_t max_bytes = 64;
+  constexpr size_t hash_digits = 8;
+  std::string fit(name.substr(0, max_bytes));
+  for (char& letter : fit) {
+    const bool inner = &letter != fit.data() && (letter == '.' || letter == '-');
+    if (std::isalnum(static_cast<unsigned char>(letter)) == 0 && !inner) letter = '_';
+  }
+  return fit == name ? fit : fit + "-" + Sha256::of(name).hex().substr(0, hash_digits);
+}
+
+fs::path series_path(const Series& series) {
+  return fs::path("episodes") / file_name(series.scenario->name) / file_name(series.agent->name);
+}
+
+Json read_json(const fs::path& path) {
+  Json value = Json::parse(read_input_file(path, max_json_bytes), nullptr, false);
+  if (!value.is_object()) throw InputError(path.string() + ": is not a JSON object");
+  return value;
+}
+
+// The file appears whole or not at all. The caller holds the folder's lock.
+void write_json(const fs::path& path, const Json& value) {
+  const fs::path draft = fs::path(path) += ".new";
+  const Descriptor file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  write_all(file.get(), value.dump(2) + "\n");
+  checked(::fsync(file.get()), "write " + path.string());
+  fs::rename(draft, path);
+}
+
+std::optional<std::string> stored_date(const fs::path& path) {
+  if (!fs::exists(path)) return std::nullopt;
+  Json batch = read_json(path);
+  const Json& version = batch["reprise_batch"];
+  if (version.is_number_unsigned() && version > format_version) {
+    throw InputError(fmt::format("{}: has format {}, and this Reprise reads up to {}",
+                                 path.string(), version.dump(), format_version));
+  }
+  const Json& date = batch["date"];
+  if (version != format_version || !date.is_string() || !parse_date(date.get<std::string>()))
+    throw InputError(path.string() + ": lacks a batch's reprise_batch or date");
+  return date.get<std::string>();
+}
+
+Inputs inputs_of(const BatchPlan& plan, const Series& series) {
+  Inputs inputs{{"scenario", series.scenario->name},
+                {"scenario_digest", series.scenario->digest},
+                {"agent", series.agent->name},
+                {"agent_digest", series.agent->files_digest},
+                {"--agent-option", fmt::to_string(fmt::join(series.agent->options, " "))},
+                {"--seed", std::to_string(plan.seed)}};
+  for (const auto& [name, values] : plan.options) {
+    // A grant changes nothing for the scenarios that ran without it.
+    if (name != "--env") inputs[name] = fmt::to_string(fmt::join(values, " "));
+  }
+  for (auto& [name, value] : inputs) value = to_utf8(value);
+  return inputs;
+}
+
+std::string describe_change(const Series& series, const std::string& name, const std::string& was,
+                            const std::string& now) {
+  if (name == "scenario_digest") return "the scenario " + series.scenario->name + " has changed";
+  if (name == "agent_digest") return "the agent " + series.agent->name + " has changed";
+  const auto shown = [](const std::string& value) { return value.empty() ? "not set" : value; };
+  return fmt::format("{}{} was {}, and is now {}", name,
+                     name == "--agent-option" ? " of " + series.agent->name : "", shown(was),
+                     shown(now));
+}
+
+uint64_t count_finished(const fs::path& folder) {
+  if (!fs::exists(folder)) return 0;
+  uint64_t count = 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() == ".trace" && !entry.path().stem().has_extension()) ++count;
+  }
+  return count;
+}
+
+}  // namespace
+
+fs::path TrialFiles::next_error() const {
+  for (uint64_t attempt = 1;; ++attempt) {
+    fs::path path = fs::path(finished).replace_extension(fmt::format("error-{}.trace", attempt));
+    if (!fs::exists(path)) return path;
+  }
+}
+
+BatchFolder::BatchFolder(fs::path path, BatchPlan& plan, bool force)
+    : path_(std::move(path)), plan_(plan) {
+  std::error_code error;
+  fs::create_directories(path_, error);
+  if (error || ::access(path_.c_str(), W_OK) != 0) {
+    throw InputError(fmt::format("cannot write a batch to '{}': {}", path_.string(),
+                                 error ? error.message() : errno_text()));
+  }
+  LockSet lock = locks();
+  lock.take("folder");
+
+  const std::optional<std::string> stored = stored_date(path_ / "batch.json");
+  const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  std::vector<std::string>& date = plan.options["--date"];
+  if (date.empty()) date = {stored.value_or(format_date(now))};
+  if (!force) refuse_changes();
+  if (date.front() != stored)
+    write_json(path_ / "batch.json", {{"reprise_batch", format_version}, {"date", date.front()}});
+
+  for (const Series& series : plan.series()) {
+    if (is_current(series)) continue;
+    const fs::path folder = folder_of(series);
+    fs::remove_all(folder);
+    fs::create_directories(folder);
+    write_json(folder / "inputs.json", inputs_of(plan, series));
+  }
+}
+
+TrialFiles BatchFolder::files(const Trial& trial) const {
+  const std::string stem = folder_of(trial.series) / std::to_string(trial.number);
+  return {stem + ".trace", stem + ".partial", stem + ".log"};
+}
+
+bool BatchFolder::is_finished(const Trial& trial) const {
+  return fs::exists(files(trial).finished);
+}
+
+bool BatchFolder::is_current(const Series& series) const {
+  return changes_to(series).empty();
+}
+
+std::string BatchFolder::lock_name(const Trial& trial) {
+  return series_path(trial.series) / std::to_string(trial.number);
+}
+
+fs::path BatchFolder::folder_of(const Series& series) const {
+  return path_ / series_path(series);
+}
+
+std::vector<std::string> BatchFolder::changes_to(const Series& series) const {
+  Json stored;
+  try {
+    stored = read_json(folder_of(series) / "inputs.json");
+  } catch (const InputError& error) {
+    return {error.what()};
+  }
+  std::vector<std::string> changes;
+  for (const auto& [name, now] : inputs_of(plan_, series)) {
+    // An option that the file lacks is newer than the file.
+    const auto was = stored.find(name);
+    if (was == stored.end() ? name.starts_with("--") : *was == now) continue;
+    const bool is_text = was != stored.end() && was->is_string();
+    changes.push_back(describe_change(series, name, is_text ? was->get<std::string>() : "", now));
+  }
+  return changes;
+}
+
+void BatchFolder::refuse_changes() const {
+  std::map<std::string, uint64_t> episodes_by_change;
+  for (const Series& series : plan_.series()) {
+    const std::vector<std::string> changes = changes_to(series);
+    const uint64_t finished = changes.empty() ? 0 : count_finished(folder_of(series));
+    if (finished == 0) continue;
+    for (const std::string& change : changes) episodes_by_change[change] += finished;
+  }
+  if (episodes_by_change.empty()) return;
+
+  std::string list;
+  size_t listed = 0;
+  for (const auto& [change, episodes] : episodes_by_change) {
+    if (listed++ < max_listed_changes)
+      list += fmt::format("  {} ({} finished)\n", change, episodes);
+  }
+  if (listed > max_listed_changes)
+    list += fmt::format("  and {} more\n", listed - max_listed_changes);
+  throw InputError(
+      fmt::format("{} holds episodes that were recorded from other inputs:\n{}Choose another "
+                  "folder, or add --force to delete those episodes and record them again.",
+                  path_.string(), list));
+}
+
+}  // namespace reprise

@@ -1,0 +1,54 @@
+// The folder that a batch writes. docs/batches.md describes the format.
+//
+//   batch.json                            the format's version, and the date
+//   batch.lock                            empty
+//   episodes/SCENARIO/AGENT/inputs.json   what the traces beside it were recorded from
+//   episodes/SCENARIO/AGENT/TRIAL.trace   a finished episode
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "harness/batch/locks.h"
+#include "harness/batch/plan.h"
+
+namespace reprise {
+
+struct TrialFiles {
+  std::filesystem::path finished;
+  std::filesystem::path partial;  // while it is recorded
+  std::filesystem::path log;
+
+  // A free name for an attempt that ended as a harness error.
+  std::filesystem::path next_error() const;
+};
+
+class BatchFolder {
+ public:
+  // Makes the folder or resumes it, and gives a plan without a date the folder's. If finished
+  // episodes had other inputs than the plan's, `force` deletes them; otherwise that is an
+  // InputError, and no episode is touched.
+  BatchFolder(std::filesystem::path path, BatchPlan& plan, bool force);
+
+  const std::filesystem::path& path() const { return path_; }
+  TrialFiles files(const Trial& trial) const;
+  bool is_finished(const Trial& trial) const;
+
+  // Whether no other batch has given the series other inputs since this one began.
+  bool is_current(const Series& series) const;
+
+  LockSet locks() const { return LockSet(path_ / "batch.lock"); }
+
+  // The name of the lock that whoever records an episode holds.
+  static std::string lock_name(const Trial& trial);
+
+ private:
+  std::filesystem::path folder_of(const Series& series) const;
+  std::vector<std::string> changes_to(const Series& series) const;
+  void refuse_changes() const;
+
+  std::filesystem::path path_;
+  const BatchPlan& plan_;
+};
+
+}  // namespace reprise

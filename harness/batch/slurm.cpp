@@ -1,0 +1,71 @@
+#include "harness/batch/slurm.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <charconv>
+
+#include "harness/host/process.h"
+#include "recorder/system/errors.h"
+
+namespace reprise {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string replace_all(std::string_view text, char letter, std::string_view replacement) {
+  std::string replaced;
+  for (const char& next : text)
+    replaced += next == letter ? replacement : std::string_view(&next, 1);
+  return replaced;
+}
+
+std::string job_script(const JobArray& array) {
+  std::string script = "#!/bin/sh\nexec";
+  for (const std::string& word : array.command)
+    script += fmt::format(" '{}'", replace_all(word, '\'', R"('\'')"));
+  return script + fmt::format(" --shard \"$SLURM_ARRAY_TASK_ID/{}\"\n", array.jobs);
+}
+
+std::vector<std::string> sbatch_arguments(const JobArray& array) {
+  const std::string logs = replace_all(fs::absolute(array.log_folder).string(), '%', "%%");
+  std::vector<std::string> arguments{
+      "sbatch",
+      "--parsable",
+      "--job-name=reprise",
+      fmt::format("--array=0-{}", array.jobs - 1),
+      fmt::format("--cpus-per-task={}", array.cores),
+      fmt::format("--mem={}M", round_up(array.memory_bytes, mib) / mib),
+      fmt::format("--output={}/%A_%a.log", logs)};
+  arguments.insert(arguments.end(), array.sbatch_options.begin(), array.sbatch_options.end());
+  return arguments;
+}
+
+}  // namespace
+
+uint64_t submit(const JobArray& array, const Notify& notify) {
+  if (!find_program("sbatch")) throw HostError("--slurm needs sbatch, which is not on PATH");
+  fs::create_directories(array.log_folder);
+  const Descriptor script = make_memory_file("job");
+  write_all(script.get(), job_script(array));
+  checked(::lseek(script.get(), 0, SEEK_SET), "rewind the job's script");
+
+  // It prints ID or ID;CLUSTER, among its warnings.
+  uint64_t job = 0;
+  const auto read_line = [&](std::string_view line) {
+    const std::string_view field = line.substr(0, line.find(';'));
+    const char* end = field.data() + field.size();
+    if (uint64_t number = 0;
+        !field.empty() && std::from_chars(field.data(), end, number).ptr == end) {
+      job = number;
+    } else {
+      notify.note(line);
+    }
+  };
+  run_program({.arguments = sbatch_arguments(array), .descriptors = {{STDIN_FILENO, script.get()}}},
+              read_line);
+  if (job == 0) throw HostError("sbatch named no job");
+  return job;
+}
+
+}  // namespace reprise
