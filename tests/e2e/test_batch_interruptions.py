@@ -1,0 +1,99 @@
+"""Batches that are stopped, killed or run side by side."""
+
+import contextlib
+import json
+import signal
+from pathlib import Path
+
+import pytest
+from driver import HANG_SECONDS
+from puppet import process_status
+from test_interruptions import wait_until
+from tiny_suite import finished, tiny_suite
+
+# Each episode adds its recorder's pid to `begun`, and waits while `hold-N` exists for its line.
+GATED = (
+    "exec:echo $PPID >>begun; n=$(grep -nx $PPID begun | cut -d: -f1);"
+    " while [ -e hold-$n ]; do sleep 0.1; done"
+)
+BATCH = ("batch", "suite", "-o", "out", "--agent", GATED)
+
+
+@contextlib.contextmanager
+def started(reprise, *options):
+    with reprise.start(*BATCH, "--json", *options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def result_of(process, status=0):
+    out, err = process.communicate(timeout=HANG_SECONDS)
+    assert process.returncode == status, err
+    return json.loads(out)
+
+
+def begun(folder):
+    return (folder / "begun").read_text().split() if (folder / "begun").exists() else []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_batch_leaves_no_qemu_and_resumes(reprise, tmp_path, number):
+    tiny_suite(tmp_path, "a", "b", "c")
+    (tmp_path / "hold-2").touch()
+    with started(reprise, "-j", 1) as process:
+        wait_until(lambda: len(begun(tmp_path)) == 2)
+        recorder = begun(tmp_path)[1]
+        children = Path(f"/proc/{recorder}/task/{recorder}/children").read_text().split()
+        assert any(Path(f"/proc/{pid}/comm").read_text().startswith("qemu") for pid in children)
+        process.send_signal(number)
+        wait_until(lambda: not any(map(process_status, [recorder, *children])))
+        if number == signal.SIGINT:
+            result = result_of(process, status=-number)
+            assert (result["finished"], result["harness_errors"]) == (1, 0)
+
+    (partial,) = tmp_path.glob("out/episodes/b/*/0.partial")
+    episode = reprise.json("show", partial)
+    assert (episode["outcome"], episode["sealed"]) == ("interrupted", number == signal.SIGINT)
+    result = reprise.json(*BATCH)
+    assert (result["finished"], result["recorded"], len(begun(tmp_path))) == (3, 2, 4)
+    assert not partial.exists()
+
+
+def test_an_episode_that_was_sealed_as_the_batch_died_is_kept(reprise, tmp_path):
+    tiny_suite(tmp_path, "a")
+    (tmp_path / "hold-1").touch()
+    with started(reprise) as process:
+        wait_until(lambda: begun(tmp_path))
+        process.send_signal(signal.SIGSTOP)
+        (tmp_path / "hold-1").unlink()
+        wait_until(lambda: process_status(begun(tmp_path)[0]) is None)
+    assert finished(tmp_path / "out") == []
+    assert reprise.json(*BATCH)["finished"] == len(begun(tmp_path)) == 1
+
+
+def test_two_batches_on_one_folder_share_the_episodes(reprise, tmp_path):
+    tiny_suite(tmp_path, "a", "b", "c")
+    (tmp_path / "hold-1").touch()
+    with started(reprise, "-j", 1) as first:
+        wait_until(lambda: begun(tmp_path))
+        with started(reprise, "-j", 1) as second:
+            wait_until(lambda: len(finished(tmp_path / "out")) == 2)
+            (tmp_path / "hold-1").unlink()
+            results = [result_of(first), result_of(second)]
+    assert [(result["finished"], result["recorded"]) for result in results] == [(3, 1), (3, 2)]
+    assert len(begun(tmp_path)) == 3
+
+
+def test_a_scenario_that_changes_during_the_batch_is_reported(reprise, tmp_path):
+    suite = tiny_suite(tmp_path, "a", "b")
+    (tmp_path / "hold-1").touch()
+    with started(reprise, "-j", 1) as process:
+        wait_until(lambda: begun(tmp_path))
+        (suite / "b" / "instruction.md").write_text("Something else.")
+        (tmp_path / "hold-1").unlink()
+        result = result_of(process, status=2)
+    (problem,) = result["problems"]
+    assert (problem["scenario"], result["finished"]) == ("b", 1)
+    assert "changed while the batch ran" in problem["message"]
