@@ -97,3 +97,13 @@ def test_a_scenario_that_changes_during_the_batch_is_reported(reprise, tmp_path)
     (problem,) = result["problems"]
     assert (problem["scenario"], result["finished"]) == ("b", 1)
     assert "changed while the batch ran" in problem["message"]
+
+
+def test_an_agents_limit_holds_for_all_shards_together(reprise, tmp_path):
+    tiny_suite(tmp_path, "a", "b")
+    agent = "exec:echo in >>order; sleep 2; echo out >>order"
+    shard = ("batch", "suite", "-o", "out", "--agent", agent, "--agent-limit", 1, "--json")
+    with reprise.start(*shard, "--shard", "0/2") as first:
+        reprise(*shard, "--shard", "1/2")
+        result_of(first)
+    assert (tmp_path / "order").read_text().split() == ["in", "out", "in", "out"]
