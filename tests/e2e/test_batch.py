@@ -39,6 +39,8 @@ def test_every_scenario_meets_every_agent_once(reprise, tmp_path):
     assert (episode["io"], episode["date"]) == ("full", result["date"])
     assert episode["seed"] == int(hashlib.sha256(b"0 0 b").hexdigest()[:12], 16)
     reprise.assert_replays(episode)
+    scores = reprise.json("score", out)["agents"]
+    assert {agent["agent"]: agent["pass_rate"] for agent in scores} == {"oracle": 1, "noop": 0}
 
     before = stamps(out)
     again = reprise("batch", "suite", "-o", "out", *options)
