@@ -105,7 +105,7 @@ std::optional<AttemptResult> Attempt::poll() {
     return AttemptResult{Kind::refused, "another batch has given it other inputs"};
   }
   const std::optional<AttemptResult> sealed = judge(files_.partial, *trial_.series.scenario);
-  const AttemptResult result = sealed ? *sealed : judge_without_trace(*status, files_.log);
+  AttemptResult result = sealed ? *sealed : judge_without_trace(*status, files_.log);
   if (std::error_code ignored; fs::is_empty(files_.log, ignored)) fs::remove(files_.log);
 
   if (result.kind == Kind::finished) {

@@ -53,7 +53,7 @@ uint64_t submit(const JobArray& array, const Notify& notify) {
   // It prints ID or ID;CLUSTER, among its warnings.
   uint64_t job = 0;
   const auto read_line = [&](std::string_view line) {
-    const std::string_view field = line.substr(0, line.find(';'));
+    const std::string field(line.substr(0, line.find(';')));
     const char* end = field.data() + field.size();
     if (uint64_t number = 0;
         !field.empty() && std::from_chars(field.data(), end, number).ptr == end) {

@@ -45,7 +45,7 @@ struct BatchOptions {
   bool json = false;
 };
 
-std::optional<uint64_t> parse_count(std::string_view text) {
+std::optional<uint64_t> parse_count(const std::string& text) {
   uint64_t count = 0;
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, count);
