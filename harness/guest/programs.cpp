@@ -80,6 +80,7 @@ int print_file(const fs::path& path) {
     const int status = errno == ENOENT ? no_such_file : failed;
     return fail(status, "cannot open " + path.string() + ": " + errno_text());
   }
+  if (fs::is_directory(path)) return fail(failed, path.string() + " is a folder");
   copy_all(file.get(), STDOUT_FILENO);
   return 0;
 }

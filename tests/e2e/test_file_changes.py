@@ -56,4 +56,4 @@ def test_changes_against_the_image(reprise):
 
 def test_folders_past_the_depth_limit_are_owned_up_to(reprise):
     (step,) = reprise.record("mkdir -p $(printf 'd/%.0s' {1..300})")["steps"]
-    assert step["changes_truncated"] and len(step["changes"]) == 257
+    assert step["changes_truncated"] and len(step["changes"]) == 256

@@ -42,7 +42,7 @@ def test_an_action_that_cannot_start_says_why(reprise):
         ({"command": "true", "user": "ghost"}, 126, "no user ghost"),
         ({"command": "--version"}, 127, "command not found"),
         ({"tool": "read_file", "path": "/absent"}, 2, "No such file"),
-        ({"tool": "read_file", "path": "/etc"}, 1, "Is a directory"),
+        ({"tool": "read_file", "path": "/etc"}, 1, "/etc is a folder"),
         (
             {"tool": "write_file", "path": "/etc/x", "content": "", "user": "nobody", "cwd": "/"},
             1,

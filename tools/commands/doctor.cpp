@@ -1,6 +1,7 @@
 // reprise doctor: what this host can do, found out by trying.
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
@@ -10,6 +11,7 @@
 #include "harness/host/quantities.h"
 #include "harness/host/version.h"
 #include "harness/images/catalog.h"
+#include "harness/store/user_namespace.h"
 #include "harness/tcg/installation.h"
 #include "recorder/digest/page_tree.h"
 #include "recorder/digest/written_pages.h"
@@ -52,6 +54,12 @@ Check program_check(const std::string& name, bool needed, const std::string& pur
           }};
 }
 
+std::string check_namespaces() {
+  if (::geteuid() == 0 || has_user_namespace()) return "this user can build Dockerfiles";
+  throw HostError(
+      "to build a Dockerfile, this user needs user namespaces and a range in /etc/subuid");
+}
+
 std::string check_written_pages() {
   const Mapping page(-1, page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
   if (WrittenPages(page.bytes(), false).incremental())
@@ -85,7 +93,9 @@ std::vector<Check> checks() {
       {"qemu", true, [] { return tcg::find_qemu(Store(Store::default_root())).version; }},
       program_check("mke2fs", true, "format the guest's disk"),
       program_check("mmdebstrap", false, "build the base image"),
-      program_check("buildah", false, "build a Dockerfile or pull an image"),
+      program_check("buildah", false, "build a Dockerfile"),
+      program_check("skopeo", false, "pull an image"),
+      {"namespaces", false, check_namespaces},
       {"digest", false, check_written_pages},
   };
   for (const Backend& backend : backends()) {
