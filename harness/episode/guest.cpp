@@ -27,6 +27,7 @@ void write_command(wire::Command::Builder out, const GuestCommand& command) {
   out.setArgument(as_data(command.argument));
   out.setMode(command.mode);
   out.setCwd(as_data(command.cwd));
+  out.setCwdIsDefault(command.cwd_is_default);
   out.setUser(as_data(command.user));
   auto environment = out.initEnvironment(command.env.size());
   uint32_t index = 0;

@@ -32,6 +32,7 @@ struct GuestCommand {
   uint32_t mode = 0;
   std::string_view input;
   std::string_view cwd = "/";
+  bool cwd_is_default = false;
   std::string_view user;
   Environment env;
   GuestNs timeout = default_action_timeout;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "harness/host/interrupt.h"
+#include "recorder/codec/text.h"
 #include "recorder/trace/model_codec.h"
 #include "recorder/trace/writer.h"
 
@@ -13,6 +14,7 @@ namespace {
 using Program = GuestCommand::Program;
 
 constexpr int no_such_file = 2;  // readFile's exit status
+constexpr size_t quoted_command_bytes = 200;
 constexpr size_t quoted_output_bytes = 1000;
 
 Program program_for(Tool tool) {
@@ -77,6 +79,11 @@ Step StepRunner::record(StepKind kind, Action action, const std::function<void()
     guest_.list_changes();
   } catch (const GuestPanic&) {
     panic = std::current_exception();
+  } catch (const HostError& error) {
+    // The trace will not hold this step, so the error has to say what it was.
+    throw HostError(fmt::format("in step {}, {} {}: {}", trace_.step_count(), name_of(action.tool),
+                                printable_line(action.command + action.path, quoted_command_bytes),
+                                error.what()));
   }
 
   Step step{.index = trace_.step_count(),
@@ -123,6 +130,7 @@ bool StepRunner::carry_out(const Action& action, const GuestCommand& defaults,
   command.argument = action.tool == Tool::exec ? action.command : action.path;
   command.input = action.input;
   command.cwd = action.cwd.empty() ? header_.task.workdir : cwd;
+  command.cwd_is_default = action.cwd.empty();
   if (!action.user.empty()) command.user = action.user;
   command.env = action.env;
   command.env.insert(header_.task.env.begin(), header_.task.env.end());

@@ -75,8 +75,9 @@ Container::Container(uint64_t memory_bytes)
   episode_.set("memory.max", std::to_string(memory_bytes));
   agent_view_ =
       hold_view(&episode_, CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWCGROUP, build_agent_view);
-  // A group that hands out controllers may hold no process itself.
-  Cgroup(episode_.path() / "init").set("cgroup.procs", std::to_string(agent_view_.pid));
+  // It had to start there to root the cgroup namespace, but must not be killed for want of memory.
+  write_file(std::filesystem::path(cgroup_folder) / "cgroup.procs",
+             std::to_string(agent_view_.pid));
   episode_.set("cgroup.subtree_control", "+cpu +pids");
 }
 

@@ -97,9 +97,10 @@ std::string become_user(const std::string& user) {
   const std::vector<gid_t> groups = colon == std::string::npos
                                         ? groups_of(account)
                                         : std::vector{find_group(user.substr(colon + 1))};
-  checked(::setgroups(groups.size(), groups.data()), "set the groups");
-  checked(::setgid(groups.front()), "set the group");
-  checked(::setuid(account.uid), "set the user");
+  // Not libc's functions, which would wait for the daemon's other threads: a child has none.
+  checked(::syscall(SYS_setgroups, groups.size(), groups.data()), "set the groups");
+  checked(::syscall(SYS_setgid, groups.front()), "set the group");
+  checked(::syscall(SYS_setuid, account.uid), "set the user");
   return account.home;
 }
 

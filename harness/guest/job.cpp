@@ -7,6 +7,7 @@
 
 #include "harness/guest/mailbox.h"
 #include "harness/guest/programs.h"
+#include "harness/guest/relay.h"
 #include "recorder/codec/message.h"
 
 namespace reprise::guest {
@@ -21,10 +22,9 @@ constexpr GuestNs busy_cpu{50'000'000};
 
 }  // namespace
 
-Job::Job(Container& container, Leftovers& leftovers, wire::Command::Reader command,
+Job::Job(Container& container, wire::Command::Reader command,
          std::span<const FileChange> last_changes)
     : container_(container),
-      leftovers_(leftovers),
       out_(command.getHeadBytes(), command.getTailBytes()),
       err_(std::min(command.getHeadBytes(), kept_output_bytes), command.getTailBytes()),
       started_(now()),
@@ -39,10 +39,9 @@ Job::Job(Container& container, Leftovers& leftovers, wire::Command::Reader comma
 void Job::spawn(wire::Command::Reader command, std::span<const FileChange> last_changes) {
   Descriptor input;
   if (command.getHasInput()) {
-    Pipe pipe = make_command_pipe();
-    checked(::fcntl(pipe.write_end.get(), F_SETFL, O_NONBLOCK), "set up standard input");
-    input = std::move(pipe.read_end);
-    input_ = std::move(pipe.write_end);
+    Relay relay = relay_input();
+    input = std::move(relay.command_end);
+    input_ = std::move(relay.daemon_end);
   } else {
     input = open_file("/dev/null", O_RDONLY);
   }
@@ -100,12 +99,11 @@ bool Job::due_to_report() {
 }
 
 void Job::wait_for_events() {
-  std::array<pollfd, 5> watched{{{child_.handle.get(), POLLIN, 0},
+  std::array<pollfd, 4> watched{{{child_.handle.get(), POLLIN, 0},
                                  {out_.descriptor(), POLLIN, 0},
                                  {err_.descriptor(), POLLIN, 0},
-                                 {input_.get(), POLLOUT, 0},
-                                 {leftovers_.descriptor(), POLLIN, 0}}};
-  const auto& [ended, out, err, input, leftovers] = watched;
+                                 {input_.get(), POLLOUT, 0}}};
+  const auto& [ended, out, err, input] = watched;
   const GuestNs wake = std::min(next_look_, deadline_);
   const auto wait_ns = static_cast<long>((wake - std::min(wake, now())).count);
   const timespec wait{wait_ns / 1'000'000'000, wait_ns % 1'000'000'000};
@@ -114,7 +112,6 @@ void Job::wait_for_events() {
   if (out.revents != 0) out_.read();
   if (err.revents != 0) err_.read();
   if (input.revents != 0) send_input();
-  if (leftovers.revents != 0) leftovers_.drain();
   if (ended.revents != 0) {
     finish(std::nullopt);
   } else if (now() >= deadline_) {
@@ -142,8 +139,8 @@ void Job::finish(std::optional<Ending> imposed) {
   const bool exited = status.si_code == CLD_EXITED;
   exit_code_ = exited ? status.si_status : 128 + status.si_status;
   ending_ = imposed.value_or(exited ? Ending::exited : Ending::signalled);
-  leftovers_.adopt(out_.close());
-  leftovers_.adopt(err_.close());
+  out_.close();
+  err_.close();
 }
 
 }  // namespace reprise::guest

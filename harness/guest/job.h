@@ -5,7 +5,7 @@
 #include <span>
 
 #include "harness/guest/container.h"
-#include "harness/guest/streams.h"
+#include "harness/guest/output_stream.h"
 #include "recorder/model/step.h"
 #include "recorder/schema/protocol.capnp.h"
 
@@ -13,7 +13,7 @@ namespace reprise::guest {
 
 class Job {
  public:
-  Job(Container& container, Leftovers& leftovers, wire::Command::Reader command,
+  Job(Container& container, wire::Command::Reader command,
       std::span<const FileChange> last_changes);
 
   void supply(wire::Input::Reader input);
@@ -33,7 +33,6 @@ class Job {
   void finish(std::optional<Ending> imposed);
 
   Container& container_;
-  Leftovers& leftovers_;
   const Cgroup* group_ = nullptr;  // null for a wait, which has no process
   Child child_;
   OutputStream out_;

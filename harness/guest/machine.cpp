@@ -43,6 +43,8 @@ constexpr auto kernel_settings = std::to_array<std::pair<const char*, const char
     // agent's.
     {"/proc/sys/kernel/pid_max", "4194304"},
     {"/proc/sys/kernel/ns_last_pid", "1000000"},
+    // The commands' memory runs out long before this, so the daemon can always start another.
+    {"/proc/sys/kernel/threads-max", "4194304"},
     {"/proc/sys/net/ipv4/ping_group_range", "0 0"},
 });
 
@@ -112,8 +114,9 @@ void tune_kernel() {
 
   const rlimit files{524288, 524288};
   checked(::setrlimit(RLIMIT_NOFILE, &files), "raise the limit on files");
-  // However many processes the agent starts, the daemon runs when it wants to.
-  const sched_param priority{1};
+  const rlimit processes{RLIM_INFINITY, RLIM_INFINITY};
+  checked(::setrlimit(RLIMIT_NPROC, &processes), "lift the limit on processes");
+  const sched_param priority{daemon_priority};
   checked(::sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority), "take priority");
 }
 

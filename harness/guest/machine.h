@@ -19,6 +19,9 @@ inline constexpr const char* cgroup_folder = "/cgroup";
 inline constexpr std::array shells = {"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash",
                                       "/bin/sh"};
 
+// Real-time, so that however many processes the agent starts, the daemon runs when it wants to.
+inline constexpr int daemon_priority = 1;
+
 // Leaves the initramfs for a root with /proc, /sys and /dev, and loads the kernel's modules.
 void become_init();
 

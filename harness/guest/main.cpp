@@ -25,8 +25,7 @@ class Episode {
                       request.getBegin().getUnixSeconds());
         break;
       case wire::Request::START:
-        job_.emplace(container_, leftovers_, request.getStart(), changes_.files)
-            .run(report.initProgress());
+        job_.emplace(container_, request.getStart(), changes_.files).run(report.initProgress());
         break;
       case wire::Request::INPUT:
         running_job().supply(request.getInput());
@@ -81,7 +80,6 @@ class Episode {
   }
 
   Container container_;
-  Leftovers leftovers_;
   ChangeTracker tracker_;
   ChangeList changes_;
   std::span<const FileChange> unsent_changes_;

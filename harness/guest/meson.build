@@ -12,10 +12,11 @@ daemon = executable(
     'machine.cpp',
     'mailbox.cpp',
     'main.cpp',
+    'output_stream.cpp',
     'programs.cpp',
-    'streams.cpp',
+    'relay.cpp',
     'views.cpp',
   ),
-  dependencies: [portable, json, cpp.find_library('capnp', static: true), cpp.find_library('kj', static: true)],
+  dependencies: [portable, json, threads, cpp.find_library('capnp', static: true), cpp.find_library('kj', static: true)],
   link_args: ['-static', '-s', '-Wl,--gc-sections'],
 )

@@ -108,6 +108,14 @@ int print(const std::string& text) {
   return 0;
 }
 
+// Done as root, as container runtimes do it: the user need not be able to reach the folder.
+void enter_folder(const Invocation& invocation) {
+  if (::chdir(invocation.cwd.c_str()) == 0) return;
+  const std::string problem = "cannot change to " + invocation.cwd + ": " + errno_text();
+  if (!invocation.cwd_is_default) throw InputError(problem);
+  std::fprintf(stderr, "reprise: %s; starting in /\n", problem.c_str());
+}
+
 int dispatch(const Invocation& invocation, const std::string& home,
              std::span<const FileChange> last_changes) {
   const std::string& argument = invocation.argument;
@@ -144,6 +152,7 @@ Invocation::Invocation(wire::Command::Reader command)
       argument(as_string(command.getArgument())),
       mode(command.getMode()),
       cwd(as_string(command.getCwd())),
+      cwd_is_default(command.getCwdIsDefault()),
       user(as_string(command.getUser())) {
   for (const auto entry : command.getEnvironment()) environment.push_back(as_string(entry));
 }
@@ -155,10 +164,7 @@ int run_program(const Invocation& invocation, std::span<const FileChange> last_c
   ::setrlimit(RLIMIT_NOFILE, &files);
   drop_capabilities();
   try {
-    // As root, as container runtimes do it: the user need not be able to reach the folder.
-    if (::chdir(invocation.cwd.c_str()) != 0) {
-      return fail(cannot_run, "cannot change to " + invocation.cwd + ": " + errno_text());
-    }
+    enter_folder(invocation);
     return dispatch(invocation, become_user(invocation.user), last_changes);
   } catch (const InputError& error) {
     return fail(cannot_run, error.what());

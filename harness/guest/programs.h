@@ -18,6 +18,7 @@ struct Invocation {
   std::string argument;
   uint32_t mode;
   std::string cwd;
+  bool cwd_is_default;
   std::string user;
   std::vector<std::string> environment;
 };

@@ -61,6 +61,7 @@ struct Command {
   tailBytes @9 :UInt64;        # of the rest, how much of the end is sent when the command finishes
   asVerifier @10 :Bool;
   shown @11 :Bool;             # whether its output and status are part of the step's result
+  cwdIsDefault @12 :Bool;      # if that folder is gone, the command starts in / and is told so
 
   enum Program {
     wait @0;           # no process: `timeoutNs` passes

@@ -42,6 +42,22 @@ def test_a_background_process_may_keep_its_output_open(reprise):
     assert later["stdout"] == "done\n"
 
 
+def test_a_process_may_sleep_while_it_holds_the_lock_of_its_output(reprise):
+    splice = (
+        "python3 -c 'import os, socket; a, b = socket.socketpair(); os.splice(a.fileno(), 1, 9)'"
+    )
+    background, foreground = survive(
+        reprise, f"{splice} & sleep 1", {"command": f"echo first; {splice}", "timeout_sec": 1}
+    )
+    assert background["exit_code"] == 0
+    assert (foreground["timed_out"], foreground["stdout"]) == (True, "first\n")
+
+
+def test_the_working_directory_may_be_deleted(reprise):
+    _, homeless = survive(reprise, "rm -r /root", "pwd")
+    assert homeless["stdout"] == "/\n" and "cannot change to /root" in homeless["stderr"]
+
+
 def test_a_prompt_reads_the_end_of_its_input(reprise):
     prompt, unread = survive(
         reprise, "read -p 'sure? ' answer", {"command": "true", "stdin": "x" * 3 * MIB}
@@ -117,7 +133,7 @@ def test_a_fork_bomb(reprise):
 def test_running_out_of_memory_and_of_disk(reprise):
     memory, disk, refused, freed = survive(
         reprise,
-        "tail /dev/zero",
+        "echo 1000 > /proc/1/oom_score_adj; tail /dev/zero",
         "cat /dev/zero > big",
         {"tool": "write_file", "path": "more", "content": "x" * MIB},
         "rm big && echo room > more",
@@ -133,9 +149,9 @@ def test_running_out_of_memory_and_of_disk(reprise):
 def test_rm_rf_of_everything(reprise):
     episode = reprise.record(
         "rm -rf /* 2>/dev/null",
-        {"command": "true", "cwd": "/"},
-        {"tool": "write_file", "path": "/note", "content": "alive", "cwd": "/"},
-        {"tool": "read_file", "path": "/note", "cwd": "/"},
+        "true",
+        {"tool": "write_file", "path": "/note", "content": "alive"},
+        {"tool": "read_file", "path": "/note"},
     )
     removal, no_shell, _, read = episode["steps"]
     deleted = {change["path"] for change in removal["changes"] if change["change"] == "deleted"}

@@ -1,0 +1,59 @@
+#include "harness/guest/output_stream.h"
+
+#include <poll.h>
+
+#include <array>
+
+#include "harness/guest/relay.h"
+#include "recorder/codec/message.h"
+#include "recorder/system/units.h"
+
+namespace reprise::guest {
+namespace {
+
+// With the two tails and what two pipes can hold, a report stays within the mailbox.
+constexpr size_t full_bytes = 256 * kib;
+
+constexpr size_t buffer_bytes = 64 * kib;
+
+// What the largest pipe and the relay can hold. A background process may write without end.
+constexpr size_t max_waiting_bytes = 1 * mib + 2 * buffer_bytes;
+
+}  // namespace
+
+Descriptor OutputStream::open() {
+  Relay relay = relay_output();
+  pipe_ = std::move(relay.daemon_end);
+  return std::move(relay.command_end);
+}
+
+void OutputStream::read() {
+  std::array<char, buffer_bytes> buffer;
+  const std::string_view bytes(buffer.data(), read_some(pipe_.get(), buffer));
+  if (bytes.empty()) pipe_.close();
+  const size_t in_head = std::min(bytes.size(), head_bytes_ - std::min(head_bytes_, size_bytes_));
+  unreported_ += bytes.substr(0, in_head);
+  tail_ += bytes.substr(in_head);
+  if (tail_.size() > 4 * tail_bytes_) tail_.erase(0, tail_.size() - tail_bytes_);
+  size_bytes_ += bytes.size();
+}
+
+void OutputStream::close() {
+  const uint64_t most_bytes = size_bytes_ + max_waiting_bytes;
+  pollfd waiting{pipe_.get(), POLLIN, 0};
+  while (pipe_ && size_bytes_ < most_bytes && ::poll(&waiting, 1, 0) > 0) read();
+  pipe_.close();
+  unreported_.append(tail_, tail_.size() - std::min(tail_.size(), tail_bytes_));
+}
+
+bool OutputStream::full() const {
+  return unreported_.size() >= full_bytes;
+}
+
+void OutputStream::report(wire::Stream::Builder stream) {
+  stream.setBytes(as_data(unreported_));
+  stream.setSizeBytes(size_bytes_);
+  unreported_.clear();
+}
+
+}  // namespace reprise::guest
