@@ -44,7 +44,7 @@ class Replay {
       : trace_(trace),
         sandbox_(sandbox),
         copy_(copy),
-        records_(trace.database(), "WHERE id > 0 ORDER BY id"),
+        records_(trace.database(), "kind != 'header'"),
         record_(records_.next()),
         syscalls_([this](auto& events) { return next_block(events); }, common_data_bytes) {}
 

@@ -14,17 +14,22 @@ Sha256 extend_chain(const Sha256& chain, uint32_t step, RecordKind kind, std::st
       .finish();
 }
 
-RecordCursor::RecordCursor(const Database& database, const std::string& clause)
+RecordCursor::RecordCursor(const Database& database, const std::string& condition)
     : database_(&database),
-      rows_(database, "SELECT id, step, kind, chain, data FROM records " + clause) {}
+      row_(database, fmt::format("SELECT id, step, kind, chain, data FROM records WHERE id > ? AND "
+                                 "{} ORDER BY id LIMIT 1",
+                                 condition)) {}
 
 const Record* RecordCursor::next() {
-  if (!rows_.next()) return nullptr;
-  record_.step = static_cast<uint32_t>(rows_.integer(1));
-  const std::optional<RecordKind> kind = from_name<RecordKind>(rows_.bytes(2));
-  if (!kind || record_.step != rows_.integer(1)) damaged("it is of no known kind or step");
+  if (!row_.with(id_).next()) return nullptr;
+  id_ = row_.integer(0);
+  chain_ = row_.bytes(3);
+  record_.step = static_cast<uint32_t>(row_.integer(1));
+  const std::optional<RecordKind> kind = from_name<RecordKind>(row_.bytes(2));
+  if (!kind || record_.step != row_.integer(1)) damaged("it is of no known kind or step");
   record_.kind = *kind;
-  record_.bytes = decode([&](const auto&) { return decompress(rows_.bytes(4), max_record_bytes); });
+  record_.bytes = decode([&](const auto&) { return decompress(row_.bytes(4), max_record_bytes); });
+  row_.run();
   return &record_;
 }
 

@@ -1,7 +1,7 @@
 // The records that a trace is made of, and the hash chain through them.
 #pragma once
 
-#include <optional>
+#include <limits>
 #include <string>
 
 #include "recorder/codec/sha256.h"
@@ -41,17 +41,18 @@ struct Record {
 // Before the first record, the chain is 32 zeros.
 Sha256 extend_chain(const Sha256& chain, uint32_t step, RecordKind kind, std::string_view bytes);
 
-// Reads the records that an SQL clause such as "WHERE step = 3 ORDER BY id" picks.
+// Reads, in their order, the records that meet an SQL condition such as "step = 3". It holds no
+// lock between records, so a slow reader does not hold up a recorder.
 class RecordCursor {
  public:
-  explicit RecordCursor(const Database& database, const std::string& clause = "ORDER BY id");
+  explicit RecordCursor(const Database& database, const std::string& condition = "true");
 
   // Valid until it is called again; null at the end.
   const Record* next();
 
   // Of the current record, as the file has them.
-  int64_t id() const { return rows_.integer(0); }
-  std::string_view chain() const { return rows_.bytes(3); }
+  int64_t id() const { return id_; }
+  std::string_view chain() const { return chain_; }
 
   // Runs `read` on the current record's bytes, and says where it was if that finds them damaged.
   template <typename Read>
@@ -66,7 +67,9 @@ class RecordCursor {
 
  private:
   const Database* database_;
-  Statement rows_;
+  Statement row_;
+  int64_t id_ = std::numeric_limits<int64_t>::min();
+  std::string chain_;
   Record record_;
 };
 

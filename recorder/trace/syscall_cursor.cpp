@@ -62,14 +62,15 @@ struct SyscallCursor::State {
   void join_late_return(Syscall& call) {
     if (!late_return.with(call.seq).next()) return;
     read_block(decompress(late_return.bytes(0), max_record_bytes), events);
+    late_return.run();
     if (events.size() == 1) end_call(call, events[0]);
   }
 };
 
 SyscallCursor::SyscallCursor(const Database& database, std::optional<uint32_t> step)
     : state_(new State{
-          RecordCursor(database, fmt::format("WHERE kind = 'syscalls' {} ORDER BY id",
-                                             step ? fmt::format("AND step = {}", *step) : "")),
+          RecordCursor(database, step ? fmt::format("step = {} AND kind = 'syscalls'", *step)
+                                      : "kind = 'syscalls'"),
           Statement(database, "SELECT data FROM late_returns WHERE seq = ?")}) {}
 
 SyscallCursor::SyscallCursor(SyscallCursor&&) noexcept = default;

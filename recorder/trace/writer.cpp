@@ -30,11 +30,6 @@ Database create_database(const fs::path& path) {
   return database;
 }
 
-bool is_within_step(RecordKind kind) {
-  return kind == RecordKind::request || kind == RecordKind::syscalls ||
-         kind == RecordKind::report || kind == RecordKind::panic;
-}
-
 }  // namespace
 
 TraceWriter::TraceWriter(const TraceDestination& destination, const EpisodeHeader& header)
@@ -59,7 +54,9 @@ void TraceWriter::add(RecordKind kind, const std::string& bytes) {
             Blob{compressor_.compress(bytes)})
       .run();
   index_.add(end_.step_count, kind, bytes);
-  if (is_within_step(kind)) return;
+  if (kind == RecordKind::request) step_open_ = true;
+  if (kind == RecordKind::step || kind == RecordKind::seal) step_open_ = false;
+  if (step_open_) return;
   database_.execute("COMMIT");
   if (kind == RecordKind::step) ++end_.step_count;
   committed_ = end_;

@@ -10,8 +10,8 @@ class TraceWriter {
  public:
   TraceWriter(const TraceDestination& destination, const EpisodeHeader& header);
 
-  // A step's records, from its first request to its Step, are one transaction. Any other record is
-  // one by itself.
+  // All records from a step's first request to its Step are one transaction. Between steps, each
+  // record is one.
   void add(RecordKind kind, const std::string& bytes);
 
   // Drops a step that was not finished, and closes the chain. It works on a full disk too.
@@ -37,6 +37,7 @@ class TraceWriter {
   Compressor compressor_;
   Position end_;
   Position committed_;
+  bool step_open_ = false;
 };
 
 }  // namespace reprise

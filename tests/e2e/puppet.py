@@ -35,9 +35,9 @@ class Puppet:
 
     def __exit__(self, *_):
         self.process.kill()
-        self.process.communicate()
         self._events.close()
         self._actions.close()
+        self.process.communicate(timeout=HANG_SECONDS)
 
     def send(self, action):
         print(

@@ -56,6 +56,16 @@ def test_kill_9_when_half_a_step_is_on_the_disk(reprise):
     assert not Path(f"{puppet.trace}-journal").exists()
 
 
+def test_a_slow_reader_does_not_hold_up_the_recorder(reprise):
+    with Puppet(reprise) as puppet:
+        puppet.act("ls -lR /etc")
+        with reprise.start("show", "--syscalls", puppet.trace) as reader:
+            reader.stdout.readline()
+            assert puppet.act("echo second")["stdout"] == "second\n"
+            assert reader.poll() is None
+            reader.kill()
+
+
 def test_ctrl_c_ends_the_step_as_an_input(reprise):
     with Puppet(reprise) as puppet:
         get_into_step(puppet)
@@ -79,7 +89,8 @@ def test_a_qemu_that_dies_is_a_harness_error(reprise):
     with Puppet(reprise) as puppet:
         get_into_step(puppet)
         os.kill(puppet.qemu, signal.SIGKILL)
-        assert puppet.result(status=3)["error"] == "QEMU died of signal 9"
+        error = puppet.result(status=3)["error"]
+    assert error == f"in step 2, exec {ENDLESS['command']}: QEMU died of signal 9"
     assert assert_keeps_first_step(reprise, puppet.trace, "harness_error")["sealed"]
 
 

@@ -132,6 +132,14 @@ def test_a_size_past_the_limits_is_refused(reprise):
     assert "outside the limits" in reprise("replay", episode["trace"], status=2).stderr
 
 
+def test_a_closed_pipe_does_not_turn_a_no_into_a_yes(reprise, trace):
+    broken = shutil.copy(trace, trace.parent / "broken.trace")
+    execute(broken, "DELETE FROM steps")
+    with reprise.start("verify", "--json", broken, *[trace] * 100) as verify:
+        verify.stdout.close()
+        assert verify.wait() != 0
+
+
 def test_a_folder_gives_a_result_for_each_trace(reprise, trace):
     (trace.parent / "inner").mkdir()
     execute(shutil.copy(trace, trace.parent / "inner" / "broken.db"), "DELETE FROM steps")

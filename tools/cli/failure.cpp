@@ -1,5 +1,7 @@
 #include "tools/cli/failure.h"
 
+#include <csignal>
+
 #include "harness/host/interrupt.h"
 #include "recorder/system/errors.h"
 
@@ -17,8 +19,11 @@ Failure current_failure() {
   } catch (const Interrupted& error) {
     return {ExitStatus::host_failed, error.what()};
   } catch (const std::system_error& error) {
-    // A reader such as `head` has seen enough.
-    if (error.code() == std::errc::broken_pipe) return {ExitStatus::done, ""};
+    // A reader such as `head` has seen enough. End as any program would, so that it is not a yes.
+    if (error.code() == std::errc::broken_pipe) {
+      std::signal(SIGPIPE, SIG_DFL);
+      std::raise(SIGPIPE);
+    }
     return {ExitStatus::host_failed, error.what()};
   } catch (const std::bad_alloc&) {
     return {ExitStatus::host_failed, "out of memory"};

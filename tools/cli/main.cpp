@@ -29,7 +29,7 @@ ExitStatus run_reporting_errors(int argc, const char* const* argv) {
     return status;
   } catch (const std::exception&) {
     const Failure failure = current_failure();
-    if (!failure.message.empty()) print_error(failure.message);
+    print_error(failure.message);
     return failure.status;
   }
 }

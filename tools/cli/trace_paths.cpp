@@ -29,6 +29,9 @@ std::vector<fs::path> expand_trace_paths(const std::vector<fs::path>& paths) {
 }
 
 void check_report_path(const fs::path& path) {
+  if (fs::is_directory(path)) throw InputError(path.string() + " is a folder");
+  if (!fs::is_directory(fs::absolute(path).parent_path()))
+    throw InputError(path.string() + ": there is no such folder");
   if (fs::is_regular_file(path) && looks_like_trace(path))
     throw InputError(path.string() + " is a trace, and a report would replace it");
 }

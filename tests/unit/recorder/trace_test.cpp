@@ -153,6 +153,7 @@ TEST_CASE_FIXTURE(NewTrace, "the seal drops half a step, and keeps what was said
   end_step();
   writer.add(RecordKind::message, encode(Message{.text = "kept"}));
   writer.add(RecordKind::request, "dropped");
+  writer.add(RecordKind::finding, encode(Finding{}));
   writer.seal({.outcome = Outcome::harness_error});
 
   const TraceReader trace(path);
@@ -160,7 +161,7 @@ TEST_CASE_FIXTURE(NewTrace, "the seal drops half a step, and keeps what was said
   CHECK(trace.sealed());
   CHECK(trace.step_count() == 1);
   CHECK(trace.messages().at(0).item.text == "kept");
-  CHECK(RecordCursor(trace.database(), "WHERE kind = 'request'").next() == nullptr);
+  CHECK(RecordCursor(trace.database(), "kind = 'request'").next() == nullptr);
 }
 
 }  // namespace
