@@ -12,8 +12,8 @@ namespace {
 
 using Request = wire::Request::Builder;
 
-static_assert(static_cast<int>(GuestCommand::Program::list_changes) ==
-              static_cast<int>(wire::Command::Program::LIST_CHANGES));
+static_assert(static_cast<int>(GuestCommand::Program::refuse) ==
+              static_cast<int>(wire::Command::Program::REFUSE));
 
 constexpr size_t input_chunk_bytes = 1 * mib;
 

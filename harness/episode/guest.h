@@ -25,6 +25,7 @@ struct GuestCommand {
     list_processes,
     list_ports,
     list_changes,
+    refuse,
   };
 
   Program program = Program::wait;

@@ -41,6 +41,11 @@ bool succeeded(const StepResult& result) {
   return result.ending == Ending::exited && result.exit_code == 0;
 }
 
+bool is_root(std::string_view user) {
+  const std::string_view name = user.substr(0, user.find(':'));
+  return name.empty() || name == "root" || name == "0";
+}
+
 // The header holds the files already.
 Action without_files(const Action& action) {
   Action bare = action;
@@ -50,10 +55,10 @@ Action without_files(const Action& action) {
 
 std::string describe_failure(const StepResult& result) {
   const std::string& output = result.err.kept.empty() ? result.out.kept : result.err.kept;
-  const std::string how = result.ending == Ending::timed_out ? "timed out"
-                          : result.ending == Ending::wall_limit
-                              ? "reached the wall-clock limit"
-                              : fmt::format("failed with status {}", result.exit_code);
+  std::string how = result.ending == Ending::timed_out ? "timed out"
+                    : result.ending == Ending::wall_limit
+                        ? "reached the wall-clock limit"
+                        : fmt::format("failed with status {}", result.exit_code);
   if (output.empty()) return how;
   return fmt::format("{}: {}", how,
                      output.substr(output.size() - std::min(output.size(), quoted_output_bytes)));
@@ -174,7 +179,15 @@ void StepRunner::set_up(const Allowance& allowance) {
 
 Step StepRunner::act(const Action& action, const Allowance& allowance) {
   return record(StepKind::action, action, [&] {
-    if (let_pass(header_.gap, allowance)) carry_out(action, {.user = header_.task.user}, allowance);
+    const std::string& user = header_.task.user;
+    if (!let_pass(header_.gap, allowance)) return;
+    if (is_root(user) || action.user.empty() || action.user == user) {
+      carry_out(action, {.user = user}, allowance);
+    } else {
+      const std::string reason =
+          fmt::format("this task's actions run as {}, and as no other user", user);
+      guest_.run({.program = Program::refuse, .argument = reason}, allowance);
+    }
   });
 }
 

@@ -25,6 +25,7 @@ constexpr GuestNs busy_cpu{50'000'000};
 Job::Job(Container& container, wire::Command::Reader command,
          std::span<const FileChange> last_changes)
     : container_(container),
+      is_verifier_(command.getAsVerifier()),
       out_(command.getHeadBytes(), command.getTailBytes()),
       err_(std::min(command.getHeadBytes(), kept_output_bytes), command.getTailBytes()),
       started_(now()),
@@ -49,7 +50,7 @@ void Job::spawn(wire::Command::Reader command, std::span<const FileChange> last_
   const Descriptor err = err_.open();
   const Invocation invocation(command);
   group_ = &container_.new_group();
-  child_ = container_.spawn(*group_, command.getAsVerifier(), [&] {
+  child_ = container_.spawn(*group_, is_verifier_, [&] {
     ::dup2(input.get(), STDIN_FILENO);
     ::dup2(out.get(), STDOUT_FILENO);
     ::dup2(err.get(), STDERR_FILENO);
@@ -132,7 +133,8 @@ void Job::finish(std::optional<Ending> imposed) {
     if (imposed != Ending::exited) exit_code_ = 128 + SIGKILL;
     return;
   }
-  if (imposed) group_->kill();
+  // What a verifier leaves running, perhaps a program of the agent's, could rewrite the reward.
+  if (imposed || is_verifier_) group_->kill();
 
   siginfo_t status{};
   checked(::waitid(P_PID, child_.pid, &status, WEXITED), "collect the command");

@@ -33,6 +33,7 @@ class Job {
   void finish(std::optional<Ending> imposed);
 
   Container& container_;
+  bool is_verifier_;
   const Cgroup* group_ = nullptr;  // null for a wait, which has no process
   Child child_;
   OutputStream out_;

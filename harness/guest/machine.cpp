@@ -48,6 +48,18 @@ constexpr auto kernel_settings = std::to_array<std::pair<const char*, const char
     {"/proc/sys/net/ipv4/ping_group_range", "0 0"},
 });
 
+// Those under /logs are the ones that Harbor's tasks count on.
+constexpr auto expected_folders = std::to_array<std::pair<const char*, int>>({
+    {"dev", 0755},
+    {"etc", 0755},
+    {"proc", 0755},
+    {"sys", 0755},
+    {"tmp", 01777},
+    {"logs", 0755},
+    {"logs/agent", 0777},
+    {"logs/artifacts", 0777},
+});
+
 void load_modules(const fs::path& folder) {
   for (const fs::path& module : std::set<fs::path>(fs::directory_iterator(folder), {})) {
     checked(::syscall(SYS_finit_module, open_file(module, O_RDONLY).get(), "", 0),
@@ -70,11 +82,11 @@ void prepare_pmem(const std::string& name) {
 
 // What a container runtime adds to any image. Links in the image are not followed.
 void furnish(const fs::path& root) {
-  for (const char* name : {"dev", "etc", "proc", "sys", "tmp"}) {
+  for (const auto& [name, mode] : expected_folders) {
     if (fs::is_directory(fs::symlink_status(root / name))) continue;
     fs::remove(root / name);
     fs::create_directory(root / name);
-    if (name == std::string_view("tmp")) fs::permissions(root / name, fs::perms{01777});
+    fs::permissions(root / name, static_cast<fs::perms>(mode));
   }
   const std::string name(host_name);
   for (const auto& [file, text] :

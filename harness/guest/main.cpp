@@ -1,6 +1,7 @@
 // The guest daemon: process 1 of the machine, which answers the requests of protocol.capnp.
 
 #include <optional>
+#include <utility>
 
 #include "harness/guest/changes.h"
 #include "harness/guest/job.h"
@@ -77,12 +78,15 @@ class Episode {
     }
     page.setMore(!unsent_changes_.empty());
     page.setTruncated(changes_.truncated);
+    // What the set-up made is for the agent to find out.
+    if (unsent_changes_.empty() && std::exchange(setting_up_, false)) changes_ = {};
   }
 
   Container container_;
   ChangeTracker tracker_;
   ChangeList changes_;
   std::span<const FileChange> unsent_changes_;
+  bool setting_up_ = true;
   std::optional<Job> job_;
 };
 

@@ -139,6 +139,8 @@ int dispatch(const Invocation& invocation, const std::string& home,
       return print(list_ports());
     case Program::LIST_CHANGES:
       return print(list_changes(last_changes));
+    case Program::REFUSE:
+      return fail(cannot_run, argument);
     case Program::WAIT:
       break;
   }

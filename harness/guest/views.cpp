@@ -1,5 +1,6 @@
 #include "harness/guest/views.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -7,9 +8,11 @@
 #include <unistd.h>
 
 #include <array>
+#include <map>
 
 #include "harness/guest/machine.h"
 #include "harness/guest/mounts.h"
+#include "recorder/system/descriptor.h"
 
 namespace reprise::guest {
 namespace {
@@ -83,16 +86,28 @@ void build_agent_view() {
 
 void build_verifier_view() {
   constexpr std::array private_folders = {"/tests", "/logs"};
-  // As mount points in the agent's view too, they cannot be renamed or removed from there.
   for (const char* folder : private_folders) {
     if (!fs::is_directory(fs::symlink_status(folder))) fs::remove(folder);
-    mount_new("tmpfs", folder, "tmpfs", inert | MS_RDONLY, "mode=755");
   }
+  std::map<fs::path, Descriptor> shared;
+  for (const char* folder : {"/logs/agent", "/logs/artifacts"}) {
+    if (!fs::is_directory(fs::symlink_status(folder))) continue;
+    shared[folder] =
+        Descriptor(checked(::open_tree(AT_FDCWD, folder, OPEN_TREE_CLONE), "share a folder"));
+  }
+  // As mount points in the agent's view too, they cannot be renamed or removed from there.
+  for (const char* folder : private_folders)
+    mount_new("tmpfs", folder, "tmpfs", inert | MS_RDONLY, "mode=755");
+
   checked(::unshare(CLONE_NEWNS), "make the verifier's namespace");
   for (const char* folder : private_folders) mount_new("tmpfs", folder, "tmpfs", 0, "mode=755");
-  for (const char* folder : {"/logs/verifier", "/logs/artifacts"}) {
+  for (const char* folder : {"/logs/agent", "/logs/artifacts", "/logs/verifier"}) {
     fs::create_directory(folder);
     fs::permissions(folder, fs::perms::all);
+  }
+  for (const auto& [folder, tree] : shared) {
+    checked(::move_mount(tree.get(), "", AT_FDCWD, folder.c_str(), MOVE_MOUNT_F_EMPTY_PATH),
+            "share a folder");
   }
   checked(::umount2("/proc", MNT_DETACH), "leave the agent's /proc");
   mount_proc();

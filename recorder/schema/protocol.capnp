@@ -59,7 +59,7 @@ struct Command {
   timeoutNs @7 :UInt64;
   headBytes @8 :UInt64;        # of each stream, how much is sent as it comes
   tailBytes @9 :UInt64;        # of the rest, how much of the end is sent when the command finishes
-  asVerifier @10 :Bool;
+  asVerifier @10 :Bool;        # then nothing that it starts outlives it
   shown @11 :Bool;             # whether its output and status are part of the step's result
   cwdIsDefault @12 :Bool;      # if that folder is gone, the command starts in / and is told so
 
@@ -73,7 +73,8 @@ struct Command {
     listDirectory @6;  # these four print a JSON array
     listProcesses @7;
     listPorts @8;
-    listChanges @9;    # the last answer to Request.listChanges
+    listChanges @9;    # the last answer to Request.listChanges, unless that was the set-up's
+    refuse @10;        # prints `argument` as an error and exits with 126
   }
 }
 
