@@ -28,9 +28,9 @@ Divergence between_bytes(std::string what, std::string_view recorded, std::strin
 }
 
 template <typename Value, typename Describe>
-Divergence between(std::string what, const Value& recorded, const Value& replayed,
+Divergence between(const char* what, const Value& recorded, const Value& replayed,
                    const Describe& describe) {
-  return {.what = std::move(what), .recorded = describe(recorded), .replayed = describe(replayed)};
+  return {.what = what, .recorded = describe(recorded), .replayed = describe(replayed)};
 }
 
 Divergence between_outputs(const char* name, const Output& recorded, const Output& replayed) {
@@ -52,8 +52,8 @@ Divergence between_changes(const std::vector<FileChange>& recorded,
 
 std::string event_text(const SyscallEvent* event) {
   if (event == nullptr) return "no further call";
-  const std::string who = fmt::format("{} (pid {}, tid {})", printable_line(event->thread.comm),
-                                      event->thread.pid, event->thread.tid);
+  std::string who = fmt::format("{} (pid {}, tid {})", printable_line(event->thread.comm),
+                                event->thread.pid, event->thread.tid);
   switch (event->kind) {
     case EventKind::entry:
       return fmt::format("{} calls {}({:#x})", who, call_name(event->abi, event->number),

@@ -56,7 +56,7 @@ std::optional<std::filesystem::path> find_program(std::string_view name) {
   std::istringstream folders(
       fmt::format("{}:/usr/sbin:/sbin", search_path != nullptr ? search_path : "/usr/bin:/bin"));
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const std::filesystem::path candidate = std::filesystem::path(folder) / name;
+    std::filesystem::path candidate = std::filesystem::path(folder) / name;
     if (!folder.empty() && runnable(candidate)) return candidate;
   }
   return std::nullopt;
@@ -118,7 +118,7 @@ std::optional<int> Process::wait_for(std::chrono::milliseconds limit) {
   return wait();
 }
 
-int Process::wait() {
+int Process::wait() const {
   siginfo_t status{};
   checked(TEMP_FAILURE_RETRY(::waitid(P_PID, pid_, &status, WEXITED | WNOWAIT)), "wait");
   return status.si_code == CLD_EXITED ? status.si_status : 128 + status.si_status;

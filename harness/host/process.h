@@ -43,7 +43,7 @@ class Process {
 
   // The exit status, or 128 plus the signal; none if it still runs when the time is up.
   std::optional<int> wait_for(std::chrono::milliseconds limit);
-  int wait();
+  int wait() const;
 
  private:
   pid_t pid_ = 0;

@@ -34,13 +34,13 @@ void write_initramfs(const Store& store, const Machine& machine,
 // initialised lazily would be flushed, which a deterministic machine cannot do.
 void format_disk(const std::filesystem::path& path) {
   constexpr const char* uuid = "72657072-6973-4500-8000-000000000001";
+  constexpr const char* features =
+      "none,sparse_super,large_file,filetype,dir_index,ext_attr,extent,huge_file,flex_bg,dir_nlink,"
+      "extra_isize";
+  const std::string extended = fmt::format("lazy_itable_init=0,hash_seed={},root_owner=0:0", uuid);
   run_program(
-      {.arguments = {"mke2fs", "-qF", "-b", "4096", "-I", "256", "-i", "16384", "-m", "0", "-U",
-                     uuid, "-O",
-                     "none,sparse_super,large_file,filetype,dir_index,ext_attr,extent,huge_file,"
-                     "flex_bg,dir_nlink,extra_isize",
-                     "-E", fmt::format("lazy_itable_init=0,hash_seed={},root_owner=0:0", uuid),
-                     path},
+      {.arguments = {"mke2fs", "-qF", "-b4096", "-I256", "-i16384", "-m0", "-U", uuid, "-O",
+                     features, "-E", extended, path},
        .environment = {{"E2FSPROGS_FAKE_TIME", "1767225600"}, {"MKE2FS_CONFIG", "/dev/null"}}});
 }
 

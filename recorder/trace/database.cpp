@@ -87,7 +87,7 @@ std::string_view Statement::bytes(int column) const {
   return {start, static_cast<size_t>(sqlite3_column_bytes(handle(), column))};
 }
 
-void Statement::reset() {
+void Statement::reset() const {
   sqlite3_reset(handle());
 }
 

@@ -64,7 +64,7 @@ class Statement {
   sqlite3_stmt* handle() const { return handle_.get(); }
 
  private:
-  void reset();
+  void reset() const;
   void bind(int position, std::nullopt_t);
   void bind_integer(int position, int64_t value);
   void bind(int position, double value);
