@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/agents/model/keys.h"
 #include "harness/agents/model/model_agent.h"
 #include "harness/agents/options.h"
 #include "harness/agents/program/program_agent.h"
@@ -11,6 +12,14 @@
 
 namespace reprise {
 namespace {
+
+void refuse_key(std::string_view flag, const std::string& text) {
+  const std::string redacted = without_keys(text);
+  if (redacted == text) return;
+  throw InputError(fmt::format(
+      "{} {}: this holds an API key, which the trace would keep; leave the key in the environment",
+      flag, redacted));
+}
 
 std::unique_ptr<Agent> make_with(AgentOptions& options, const AgentRequest& request) {
   const std::string& specification = request.specification;
@@ -39,6 +48,10 @@ std::unique_ptr<Agent> make_with(AgentOptions& options, const AgentRequest& requ
 }  // namespace
 
 std::unique_ptr<Agent> make_agent(const AgentRequest& request) {
+  refuse_key("--agent", request.specification);
+  for (const auto& [name, value] : request.options) {
+    refuse_key("--agent-option", fmt::format("{}={}", name, value));
+  }
   AgentOptions options(request.options);
   std::unique_ptr<Agent> agent = make_with(options, request);
   options.refuse_the_rest();

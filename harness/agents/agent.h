@@ -29,6 +29,14 @@ class Turn {
   // Time lost to a provider's failures and retries. It is not charged, so the deadline moves.
   virtual void excuse(std::chrono::nanoseconds lost) = 0;
 
+  // The deadline that no excuse moves.
+  virtual std::chrono::steady_clock::time_point wall_deadline() {
+    excuse(std::chrono::years(1));
+    const auto unmoved = deadline();
+    excuse(-std::chrono::years(1));
+    return unmoved;
+  }
+
   // Whether the token budget is used up. The loop asks between turns; an agent that calls its model
   // again within a turn asks too, and then returns any Stop.
   virtual bool out_of_tokens() const = 0;

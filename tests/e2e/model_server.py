@@ -27,6 +27,14 @@ class Reply:
     cut_off: bool = False
 
 
+@dataclass
+class Late:
+    """An answer that takes its time."""
+
+    seconds: float
+    answer: object
+
+
 def command(text):
     return Reply([("exec", {"command": text})])
 
@@ -135,7 +143,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class ModelServer(ThreadingHTTPServer):
-    """Besides a Reply or a Raw, an answer may be DROP or HANG."""
+    """Besides a Reply, a Raw or a Late, an answer may be DROP or HANG."""
 
     DROP = "drop"
     HANG = "hang"
@@ -167,6 +175,9 @@ class ModelServer(ThreadingHTTPServer):
             answer = self.answers.pop(0)
         except (AssertionError, LookupError, ValueError) as fault:
             return error(400, "invalid_request_error", f"{fault!r} in {body.get('messages')}")
+        if isinstance(answer, Late):
+            self._closing.wait(answer.seconds)
+            answer = answer.answer
         if answer == self.HANG:
             self.hanging.set()
             self._closing.wait()
@@ -184,6 +195,17 @@ class ModelServer(ThreadingHTTPServer):
             elif isinstance(message["content"], list):
                 found += [b["content"] for b in message["content"] if b["type"] == "tool_result"]
         return found
+
+
+# Each with the options under which time runs out before it is over.
+OUTAGES = [
+    (
+        ModelServer.HANG,
+        ("--agent-timeout=5", "--agent-option=request_timeout=6", "--agent-option=retries=0"),
+    ),
+    (ModelServer.HANG, ("--wall-limit=8",)),
+    (error(503, "api_error", "Down", {"retry-after": "600"}), ("--wall-limit=8",)),
+]
 
 
 def isolate(reprise, api=None, server=None, key=KEY):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from driver import HANG_SECONDS
-from model_server import KEY, ModelServer, Raw, Reply, command, error, isolate
+from model_server import KEY, OUTAGES, Late, ModelServer, Raw, Reply, command, error, isolate
 from tiny_scenario import INSTRUCTION, SOLUTION, tiny_scenario
 
 both_apis = pytest.mark.parametrize("api", ["openai", "anthropic"])
@@ -213,10 +213,28 @@ def test_a_budget_ends_the_episode_which_is_verified(reprise, tmp_path, budget, 
     assert len(server.requests) <= 3
 
 
-def test_the_deadline_ends_a_wait_for_the_model(reprise, tmp_path):
+def test_a_slow_answer_is_charged_to_the_agent(reprise, tmp_path):
     options = (tiny_scenario(tmp_path), "--agent-timeout", 1)
-    episode, _ = converse(reprise, "anthropic", [ModelServer.HANG], *options)
+    episode, _ = converse(reprise, "anthropic", [Late(1.5, command(SOLUTION))], *options)
     assert (episode["outcome"], episode["end_reason"]) == ("failed", "agent_timeout")
+
+
+@pytest.mark.parametrize(("answer", "options"), OUTAGES)
+def test_an_outage_that_outlasts_the_time_is_not_scored(reprise, answer, options):
+    episode, _ = converse(reprise, "openai", [answer], *options, status=3)
+    assert (episode["outcome"], episode["reward"]) == ("harness_error", None)
+
+
+@pytest.mark.parametrize(
+    "agent", [(f"exec:true --key={KEY}",), ("openai:m", "--agent-option", f"system={KEY}")]
+)
+def test_a_key_on_the_command_line_is_refused(reprise, agent):
+    trace = reprise.new_path()
+    with ModelServer("openai") as server:
+        isolate(reprise, "openai", server)
+        run = reprise("run", "--agent", *agent, "-o", trace, status=2)
+    assert "holds an API key" in run.stderr and KEY not in run.stderr
+    assert not trace.exists()
 
 
 def test_ctrl_c_ends_a_wait_for_the_model(reprise):

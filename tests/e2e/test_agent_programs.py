@@ -9,7 +9,7 @@ import threading
 
 import pytest
 from driver import ROOT
-from model_server import KEY, ModelServer, Raw, Reply, command, error, isolate
+from model_server import KEY, OUTAGES, Late, ModelServer, Raw, Reply, command, error, isolate
 from tiny_scenario import INSTRUCTION, SOLUTION, tiny_scenario
 
 EXAMPLE = "exec:" + shlex.join([sys.executable, str(ROOT / "tools/examples/agent.py"), "small"])
@@ -111,6 +111,12 @@ def test_a_missing_program_is_bad_input(reprise):
     assert "no-such-agent is not a program" in run.stderr
 
 
+def test_a_program_that_fails_before_it_writes_is_not_scored(reprise, tmp_path):
+    episode = reprise.run(f"exec:{sys.executable} nosuch.py", tiny_scenario(tmp_path), status=3)
+    assert (episode["outcome"], episode["reward"]) == ("harness_error", None)
+    assert "status 2 before it wrote a line" in episode["error"]
+
+
 def test_the_example_solves_a_task_through_the_endpoint(reprise, tmp_path):
     answers = [error(500, "api_error", "Oops"), command(SOLUTION), Reply(text="Done.")]
     with ModelServer("openai", *answers) as server:
@@ -127,6 +133,20 @@ def test_an_outage_behind_the_endpoint_is_not_the_programs_failure(reprise):
         isolate(reprise, "openai", server)
         options = ("--agent-option=endpoint=openai", "--agent-option=retries=0")
         assert reprise.run(EXAMPLE, *options, status=3)["outcome"] == "harness_error"
+
+
+@pytest.mark.parametrize(
+    ("answer", "options", "status", "reason"),
+    [
+        *((*outage, 3, "harness_error") for outage in OUTAGES),
+        (Late(1.5, command("true")), ("--agent-timeout=1",), 0, "agent_timeout"),
+    ],
+)
+def test_only_a_real_answer_uses_up_the_programs_time(reprise, answer, options, status, reason):
+    with ModelServer("openai", answer) as server:
+        isolate(reprise, "openai", server)
+        episode = reprise.run(EXAMPLE, "--agent-option=endpoint=openai", *options, status=status)
+    assert episode["end_reason"] == reason
 
 
 def test_the_endpoint_keeps_the_token_budget(reprise):

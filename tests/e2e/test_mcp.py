@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from driver import BINARY, HANG_SECONDS
+from model_server import KEY, isolate
 from tiny_scenario import INSTRUCTION, SOLUTION, tiny_scenario
 
 
@@ -161,7 +162,28 @@ def test_a_probe_gets_errors_and_leaves_no_trace(reprise):
             client.write(line)
             assert client.receive()["error"]["code"] == code
         assert client.ask("ping") == {}
+        client.initialize()
+        assert client.ask("tools/list")["tools"]
     assert not trace.exists()
+
+
+def test_a_client_that_only_reads_the_task_has_made_an_attempt(reprise, tmp_path):
+    trace = reprise.new_path()
+    with connect(reprise, tiny_scenario(tmp_path), "-o", trace) as client:
+        client.initialize()
+        client.ask("tools/call", call("get_task"))
+    episode = reprise.json("show", trace)
+    assert (episode["outcome"], episode["end_reason"]) == ("failed", "disconnected")
+
+
+def test_a_key_in_a_call_goes_no_further(reprise):
+    isolate(reprise)
+    reprise.env["ANTHROPIC_API_KEY"] = KEY
+    trace = reprise.new_path()
+    with connect(reprise, "-o", trace) as client:
+        result = client.ask("tools/call", call("exec", command=f"echo {KEY}", intent=KEY))
+    assert text_of(result) == "[redacted]\n[exit code 0]"
+    assert KEY not in reprise("show", trace, "--json").stdout
 
 
 def test_an_existing_trace_is_kept(reprise):

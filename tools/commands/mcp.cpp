@@ -51,7 +51,7 @@ ExitStatus record_for_client(const EpisodeOptions& options, int lifeline) {
   try {
     conclusion = record_with_options(options, meet_client, {.note = note});
   } catch (const NoClient&) {
-    note("no client initialized a session, so nothing was recorded");
+    note("no client called a tool, so nothing was recorded");
     return ExitStatus::done;
   } catch (const std::runtime_error& error) {
     if (server) turn_away_calls(*server, error.what(), Clock::now());

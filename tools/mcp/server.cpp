@@ -10,6 +10,7 @@
 #include "harness/agents/action_json.h"
 #include "harness/agents/json_input.h"
 #include "harness/agents/line_buffer.h"
+#include "harness/agents/model/keys.h"
 #include "harness/agents/tool_table.h"
 #include "harness/host/interrupt.h"
 #include "harness/host/version.h"
@@ -127,7 +128,7 @@ void McpServer::read_until_gone(int lifeline) {
     checked(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), -1)), "wait for the client");
     if (watched[1].revents != 0 || watched[2].revents != 0) return;
     lines.fill(STDIN_FILENO);
-    while (const std::optional<std::string> line = lines.take()) handle_line(*line);
+    while (const std::optional<std::string> line = lines.take()) handle_line(without_keys(*line));
   }
 }
 
@@ -161,13 +162,14 @@ void McpServer::handle_request(const json& request) {
   if (method == "initialize") {
     send(id, "result", greeting(params, instruction_));
     const json& client = member(params, "clientInfo");
-    greet(printable_line(text_member(client, "name") + " " + text_member(client, "version"),
-                         quoted_name_bytes));
+    client_ = printable_line(text_member(client, "name") + " " + text_member(client, "version"),
+                             quoted_name_bytes);
   } else if (method == "ping") {
     send(id, "result", json::object());
   } else if (method == "tools/list") {
     send(id, "result", tool_list());
   } else if (method == "tools/call") {
+    if (!std::exchange(called_, true)) clients_.push(client_);
     handle_call(id, params);
   } else {
     send(id, "error",
@@ -195,14 +197,9 @@ void McpServer::handle_call(const json& id, const json& params) {
     send(id, "result", tool_result(fmt::format("This call was not run: {}", error.what()), true));
     return;
   }
-  greet("one that gave no name");  // a call without `initialize` must not wait for ever
   const std::lock_guard lock(open_mutex_);
   open_ids_.insert(call.id);
   calls_.push(std::move(call));
-}
-
-void McpServer::greet(std::string client) {
-  if (!std::exchange(greeted_, true)) clients_.push(std::move(client));
 }
 
 void McpServer::send(const json& id, const char* key, json value) {

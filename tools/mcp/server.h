@@ -26,7 +26,7 @@ class McpServer {
   McpServer(std::string instruction, int lifeline);
   ~McpServer();
 
-  // The name and version that the client gave; none if it left without initializing.
+  // Waits for the first call of a tool, and gives the client's name and version; none if it left.
   std::optional<std::string> await_client();
 
   // None once the client has gone and its calls are taken, or at the deadline. Throws Interrupted.
@@ -40,15 +40,15 @@ class McpServer {
   void handle_line(const std::string& line);
   void handle_request(const nlohmann::json& request);
   void handle_call(const nlohmann::json& id, const nlohmann::json& params);
-  void greet(std::string client);
   void send(const nlohmann::json& id, const char* key, nlohmann::json value);
   bool is_open(const std::string& id);
 
   std::string instruction_;
   Handoff<std::optional<std::string>> clients_;
-  Handoff<std::optional<McpCall>> calls_;  // the last is none
-  bool greeted_ = false;                   // the reader's
-  bool gone_ = false;                      // the episode's
+  Handoff<std::optional<McpCall>> calls_;         // the last is none
+  std::string client_ = "one that gave no name";  // the reader's
+  bool called_ = false;                           // the reader's
+  bool gone_ = false;                             // the episode's
   std::mutex output_mutex_;
   std::mutex open_mutex_;
   std::set<std::string> open_ids_;  // neither answered nor cancelled

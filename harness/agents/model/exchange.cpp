@@ -89,6 +89,7 @@ bool Exchange::relay(const std::function<bool(const std::string&)>& deliver) {
 std::string Exchange::complaint() const {
   const std::string url = provider_.origin + request_.path;
   if (broke_off()) return fmt::format("{}: {}", url, without_keys(post_->failure()));
+  if (!post_->ended()) return url + " has not answered";
   return fmt::format("{} answered {}: {}", url, call_.status, error_text(call_.response));
 }
 
@@ -101,7 +102,7 @@ void Exchange::begin_attempt() {
 
 // Returns false if the wait must end.
 bool Exchange::advance() {
-  if (interrupt_signal() != 0 || Clock::now() >= turn_.deadline()) return false;
+  if (interrupt_signal() != 0 || Clock::now() >= turn_.wall_deadline()) return false;
   post_->advance(check_interval);
   return true;
 }
@@ -133,7 +134,7 @@ bool Exchange::wait_to_retry(uint64_t failures) {
   turn_.excuse(wait);
   const Clock::time_point until = Clock::now() + wait;
   while (Clock::now() < until) {
-    if (Clock::now() >= turn_.deadline()) return false;
+    if (Clock::now() >= turn_.wall_deadline()) return false;
     sleep_until(std::min(until, Clock::now() + check_interval));
   }
   return true;

@@ -26,7 +26,8 @@ class Exchange {
  public:
   Exchange(const Provider& provider, ModelRequest request, Turn& turn);
 
-  // Returns once the answer is whole or a stream has begun; with nothing, at the turn's deadline.
+  // Returns once the answer is whole or a stream has begun; with nothing, at the wall limit.
+  // It waits past the agent's time, since only the outcome tells a slow model from an outage.
   // An outage or a denied key is a HostError. Throws Interrupted.
   std::optional<Verdict> send();
 

@@ -65,4 +65,8 @@ std::string without_keys(std::string text) {
   return text;
 }
 
+void remove_keys(Environment& environment) {
+  for (const ModelApi& api : model_apis) environment.erase(std::string(api.key_variable));
+}
+
 }  // namespace reprise

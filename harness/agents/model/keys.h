@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "recorder/model/action.h"
+
 namespace reprise {
 
 // Without the space around it, and empty if it is not set.
@@ -11,5 +13,8 @@ std::string trimmed_variable(std::string_view name);
 
 // Replaces the key of every model API, also where JSON's escapes disguise it.
 std::string without_keys(std::string text);
+
+// For a program that has no business with a model.
+void remove_keys(Environment& environment);
 
 }  // namespace reprise

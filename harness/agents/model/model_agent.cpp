@@ -115,10 +115,11 @@ class ModelAgent : public Agent {
 
   // Sends the results so far and takes the next reply, unless the conversation is over.
   std::optional<Stop> ask(Turn& turn) {
+    if (std::chrono::steady_clock::now() >= turn.deadline()) return Stop{};
     chat_->add_results(std::exchange(results_, {}));
     Exchange exchange(provider_, request(), turn);
     const std::optional<Verdict> verdict = exchange.send();
-    if (!verdict) return Stop{};
+    if (!verdict) throw HostError(exchange.complaint() + ", and the wall limit is reached");
     if (verdict == Verdict::context_full) {
       provider_.notify.note(exchange.complaint());
       return Stop{"context_overflow"};

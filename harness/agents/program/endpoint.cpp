@@ -85,7 +85,7 @@ class Endpoint::Server {
   }
 
   void advertise(Environment& environment) const {
-    for (const ModelApi& api : model_apis) environment.erase(std::string(api.key_variable));
+    remove_keys(environment);
     environment[std::string(provider_.api->key_variable)] = token_;
     environment[std::string(provider_.api->url_variable)] =
         fmt::format("http://{}:{}{}", address, port_, provider_.base_path);
@@ -135,7 +135,10 @@ class Endpoint::Server {
   void pass_on(ModelRequest request, bool usage_is_ours, httplib::Response& response) {
     const auto exchange = std::make_shared<Exchange>(provider_, std::move(request), relay_);
     relay_.set_broken_stream("");
-    if (!exchange->send()) {
+    relay_.begin_call();
+    const bool answered = exchange->send().has_value();
+    relay_.end_call();
+    if (!answered) {
       refuse(response, 408, "the episode is over");
     } else if (!exchange->streams()) {
       response.status = exchange->call().status;

@@ -87,6 +87,7 @@ class ProgramAgent : public Agent {
           program_->lines().ended() ? program_->exit_status() : std::nullopt;
       std::optional<std::string> line = program_->lines().take();
       relay_.deliver(turn);
+      await_overdue_calls(turn);
       if (relay_.budget_refused() || Clock::now() >= turn.deadline()) return Stop{};
       if (line) {
         if (auto decision = act_on(without_keys(std::move(*line)), turn))
@@ -100,6 +101,16 @@ class ProgramAgent : public Agent {
           return fail(turn, "agent_protocol_error", error.what());
         }
       }
+    }
+  }
+
+  // Only its outcome tells whether a call's time is the agent's or an outage.
+  void await_overdue_calls(Turn& turn) {
+    while (relay_.awaits_provider() && Clock::now() >= turn.deadline()) {
+      if (!wait_for_input(relay_.descriptor(), turn.wall_deadline())) {
+        throw HostError("the provider has not answered, and the wall limit is reached");
+      }
+      relay_.deliver(turn);
     }
   }
 
@@ -130,11 +141,18 @@ class ProgramAgent : public Agent {
     return std::nullopt;
   }
 
-  Stop exited(Turn& turn, int status) const {
+  Stop exited(Turn& turn, int status) {
     if (status == 0) return {};
     if (!relay_.broken_stream().empty()) {
       throw HostError("the agent's program failed once the provider had broken off a stream: " +
                       relay_.broken_stream());
+    }
+    if (relay_.awaits_provider()) {
+      throw HostError("the agent's program failed while the provider had not answered");
+    }
+    if (program_->lines().line_number() == 0 && !relay_.has_called()) {
+      throw HostError(
+          fmt::format("the agent's program exited with status {} before it wrote a line", status));
     }
     return fail(turn, "agent_crashed", fmt::format("it exited with status {}", status));
   }

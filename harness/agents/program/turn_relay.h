@@ -24,7 +24,17 @@ class TurnRelay : public Turn {
   // How the provider broke off the last call's stream; empty if it did not.
   const std::string& broken_stream() const { return broken_stream_; }
 
-  // For the other threads.
+  bool has_called() const { return calls_begun_ > 0; }
+  bool awaits_provider() const { return calls_begun_ > calls_ended_; }
+
+  // For the other threads. A call ends when its answer is whole or its stream begins.
+  void begin_call() {
+    errands_.push([this](Turn&) { ++calls_begun_; });
+  }
+  void end_call() {
+    errands_.push([this](Turn&) { ++calls_ended_; });
+  }
+
   void set_broken_stream(const std::string& cause) {
     errands_.push([this, cause](Turn&) { broken_stream_ = cause; });
   }
@@ -41,6 +51,7 @@ class TurnRelay : public Turn {
     using Time = std::chrono::steady_clock::time_point;
     return closed_ ? Time::min() : Time::max();
   }
+  std::chrono::steady_clock::time_point wall_deadline() override { return deadline(); }
 
   void excuse(std::chrono::nanoseconds lost) override {
     errands_.push([lost](Turn& turn) { turn.excuse(lost); });
@@ -52,13 +63,14 @@ class TurnRelay : public Turn {
     errands_.push([call](Turn& turn) { turn.record(call); });
   }
 
-  // It waits for a turn, so that no call starts after the last one and goes unrecorded.
+  // It waits for a turn, so that no call starts after the last one and goes unrecorded. Nor
+  // does one start while an earlier one is awaited past the deadline.
   bool out_of_tokens() const override {
     const auto promise = std::make_shared<std::promise<bool>>();
     std::future<bool> answer = promise->get_future();
     errands_.push([this, promise](Turn& turn) {
       budget_refused_ = turn.out_of_tokens();
-      promise->set_value(budget_refused_);
+      promise->set_value(budget_refused_ || std::chrono::steady_clock::now() >= turn.deadline());
     });
     while (answer.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
       if (closed_) return true;
@@ -70,6 +82,8 @@ class TurnRelay : public Turn {
   mutable Handoff<std::function<void(Turn&)>> errands_;
   mutable bool budget_refused_ = false;
   std::string broken_stream_;
+  uint64_t calls_begun_ = 0;
+  uint64_t calls_ended_ = 0;
   std::atomic<bool> closed_ = false;
 };
 
