@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/agents/model/keys.h"
 #include "harness/host/process.h"
 #include "harness/images/image_folder.h"
 #include "harness/store/user_namespace.h"
@@ -35,6 +36,7 @@ Program confined_buildah(const fs::path& folder, const Arguments& command) {
   append(program.arguments, buildah);
   append(program.arguments, command);
 
+  remove_keys(program.environment);
   std::erase_if(program.environment, [](const auto& variable) {
     return variable.first.starts_with("BUILDAH_") || variable.first.starts_with("STORAGE_");
   });

@@ -45,6 +45,15 @@ BuildInputs obtain_inputs(const Store& store, const ImageSource& source, const N
   return inputs;
 }
 
+Image put_to_use(const Store& store, const std::string& name, const StoredImage& image,
+                 const Notify& notify) {
+  if (read_settings(store, image.oci).has_entrypoint) {
+    notify.note(fmt::format(
+        "the ENTRYPOINT of {} is not run; start what the task needs in setup/setup.sh", name));
+  }
+  return Catalog(store, notify).describe(name, image);
+}
+
 Image obtain_built(const Store& store, const ImageSource& source, const Notify& notify) try {
   const BuildInputs inputs = obtain_inputs(store, source, notify);
   const std::string digest = build_digest(source.build_context, inputs).hex();
@@ -52,7 +61,7 @@ Image obtain_built(const Store& store, const ImageSource& source, const Notify& 
       fmt::format("{}build:{}", own_prefix, digest.substr(0, build_name_digits));
   const Catalog catalog(store, notify);
   const auto build = [&] { return build_image(store, source, inputs, notify); };
-  return catalog.describe(name, catalog.find_or_make(name, build));
+  return put_to_use(store, name, catalog.find_or_make(name, build), notify);
 } catch (const DamagedData& error) {
   throw InputError((source.build_context / "Dockerfile").string() + ": " + error.what());
 }
@@ -62,8 +71,7 @@ Image obtain_built(const Store& store, const ImageSource& source, const Notify& 
 Image obtain_image(const Store& store, const ImageSource& source, const Notify& notify) {
   if (!source.build_context.empty()) return obtain_built(store, source, notify);
   const std::string name = canonical_name(source.name);
-  return Catalog(store, notify)
-      .describe(name, obtain_named(store, name, source.build_timeout, notify));
+  return put_to_use(store, name, obtain_named(store, name, source.build_timeout, notify), notify);
 }
 
 }  // namespace reprise

@@ -53,6 +53,8 @@ OciSettings read_settings(const Store& store, const OciImage& image) try {
     if (equals == std::string::npos) continue;
     settings.env[variable.substr(0, equals)] = variable.substr(equals + 1);
   }
+  // [""] is how an image drops the one of its base.
+  for (const Json& word : member(run, "Entrypoint")) settings.has_entrypoint |= word != Json("");
   return settings;
 } catch (const Json::exception& error) {
   throw DamagedData(std::string("the image's configuration is malformed: ") + error.what());

@@ -27,6 +27,7 @@ struct OciSettings {
   std::string user;
   std::string workdir;
   Environment env;
+  bool has_entrypoint = false;
 };
 
 OciImage single_layer_image(const Store& store, const Sha256& layer, const Environment& env);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/agents/model/keys.h"
 #include "harness/host/process.h"
 #include "harness/images/image_folder.h"
 #include "harness/images/image_name.h"
@@ -18,6 +19,7 @@ OciImage pull_image(const Store& store, const std::string& name, std::chrono::se
                                "dir:" + (work.path() / "image").string()}};
   // As with Docker, a registry on this machine need not speak TLS.
   if (is_on_loopback(name)) skopeo.arguments.emplace_back("--src-tls-verify=false");
+  remove_keys(skopeo.environment);
   skopeo.environment["XDG_DATA_HOME"] = work.path();  // for its notes on the blobs that it has seen
 
   try {

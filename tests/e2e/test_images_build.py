@@ -91,3 +91,24 @@ def test_a_build_ends_at_its_timeout(own, tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_build_leaves_no_process_mount_or_file(own, tmp_path, stop):
     assert_build_stops_cleanly(own, stop)
+
+
+@pytest.mark.parametrize(
+    ("entrypoint", "noted"), [(["/start"], True), ([""], False), (None, False)]
+)
+def test_an_entrypoint_is_noted_when_its_image_is_used(own, tmp_path, entrypoint, noted):
+    own.add("reprise/served", busybox_layer(), Entrypoint=entrypoint)
+    task = scenario(tmp_path / "t", 'docker_image = "reprise/served"')
+    notes = own("image", "build", task).stderr
+    assert ("the ENTRYPOINT of reprise/served is not run" in notes) == noted
+
+
+@pytest.mark.parametrize(("tool", "base"), [("buildah", "reprise/tiny"), ("skopeo", "localhost/a")])
+def test_the_image_tools_get_no_api_key(own, tmp_path, tool, base):
+    (stand_in := tmp_path / tool).write_text(f"#!/bin/sh\nenv >{tmp_path}/seen; exit 1\n")
+    stand_in.chmod(0o755)
+    own.env["PATH"] = f"{tmp_path}:{own.env['PATH']}"
+    own.env |= {"OPENAI_API_KEY": "one", "ANTHROPIC_API_KEY": "two"}
+    own("image", "build", scenario(tmp_path / "t", dockerfile=f"FROM {base}\n"), status=3)
+    seen = {line.partition("=")[0] for line in (tmp_path / "seen").read_text().splitlines()}
+    assert "PATH" in seen and not seen & {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}
