@@ -101,10 +101,10 @@ Step StepRunner::record(StepKind kind, Action action, const std::function<void()
   if (step.index > 0) step.parent = step.index - 1;
   const StepResult& result = step.result;
   if (result.ending == Ending::timed_out && 2 * result.cpu.count > result.duration.count) {
-    note({"slow_core", fmt::format("step {} timed out while computing. The emulated core is about "
-                                   "ten times slower than a "
-                                   "real one; --timeout-multiplier gives it longer",
-                                   step.index)});
+    constexpr std::string_view advice =
+        "The emulated core is ten or more times slower than a real one; --timeout-multiplier gives "
+        "it longer";
+    note({"slow_core", fmt::format("step {} timed out while computing. {}", step.index, advice)});
   }
   trace_.add(RecordKind::step, encode(step));
   if (panic) std::rethrow_exception(panic);

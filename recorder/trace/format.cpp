@@ -41,11 +41,15 @@ class FileHead {
   std::array<char, 100> bytes_{};
 };
 
+fs::path journal_of(const fs::path& path) {
+  return fs::canonical(path) += "-journal";
+}
+
 // A recorder that was killed within a step leaves a journal, and SQLite undoes the step when a
 // writer next opens the file. A journal can also name a further file for SQLite to delete. Ours
 // never do.
 void undo_unfinished_step(const fs::path& path) {
-  const fs::path journal = fs::canonical(path) += "-journal";
+  const fs::path journal = journal_of(path);
   std::ifstream file(journal, std::ios::binary);
   if (!file) return;
   constexpr std::string_view ends_a_file_name = "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7";
@@ -74,7 +78,9 @@ void check_head(const fs::path& path) {
   }
   if (head.user_version() == 0) throw DamagedData(name + " is damaged: it has no format version");
   undo_unfinished_step(path);
-  if (const uint64_t promised = FileHead(path).promised_bytes(); fs::file_size(path) < promised) {
+  // In this order: while a recorder commits, the head is ahead of the file, and there is a journal.
+  const uint64_t promised = FileHead(path).promised_bytes();
+  if (!fs::exists(journal_of(path)) && fs::file_size(path) < promised) {
     throw DamagedData(
         fmt::format("{} is truncated: it has {} of its {} bytes", name, size_bytes, promised));
   }
