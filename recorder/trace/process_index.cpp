@@ -9,6 +9,9 @@
 namespace reprise {
 namespace {
 
+// Every child repeats its parent's command, and xargs makes them as long as it can.
+constexpr size_t max_command_bytes_kept = 1 * kib;
+
 constexpr int32_t i386_execve = 11;
 constexpr int32_t i386_execveat = 358;
 
@@ -76,10 +79,12 @@ ProcessIndex::Process& ProcessIndex::find_or_insert(uint32_t step, const Syscall
 void ProcessIndex::on_exec(uint32_t step, const SyscallEvent& exit, std::vector<Capture> captures) {
   captures.insert(captures.begin(), exit.captures.begin(), exit.captures.end());
   std::filesystem::path executable = bytes_of(captures, CaptureKind::path_base);
-  if (const std::string path = bytes_of(captures, CaptureKind::string); !path.empty())
+  if (const std::string path = bytes_of(captures, CaptureKind::string); !path.empty()) {
     executable /= path;
+  }
   std::string command = bytes_of(captures, CaptureKind::string_list);
   if (command.ends_with('\0')) command.pop_back();
+  if (command.size() > max_command_bytes_kept) command.resize(max_command_bytes_kept);
   std::ranges::replace(command, '\0', ' ');
 
   Process& process = find_or_insert(step, exit);

@@ -99,6 +99,12 @@ def test_100_mb_of_output_keeps_its_head_and_tail(reprise):
     assert step["stdout"] == "head\n" + "\0" * (2 * MIB - 10) + "tail\n"
 
 
+def test_a_long_command_is_not_stored_again_for_each_child(reprise):
+    episode = reprise.record(f"for i in {{1..50}}; do (:); done # {'x' * 100_000}")
+    query = "SELECT count(*) AS processes, max(length(command)) AS longest FROM processes"
+    assert reprise.sql(episode, query) == [{"processes": 51, "longest": 1024}]
+
+
 def test_a_1_mb_command(reprise):
     (step,) = survive(reprise, f"wc -c <<'END'\n{'x' * MIB}\nEND\nexit 3")
     assert (step["stdout"], step["exit_code"]) == (f"{MIB + 1}\n", 3)
