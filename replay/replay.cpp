@@ -155,8 +155,9 @@ ReplayResult replay_trace(const Store& store, const TraceReader& trace, const No
   verify_trace(trace);
   EpisodeHeader header = trace.header();
   const Backend& backend = find_backend(header.backend);
-  if (!backend.exact_replay)
+  if (!backend.exact_replay) {
     throw InputError(fmt::format("the back end {} cannot replay exactly", backend.name));
+  }
   if (copy) header.capture.max_data_bytes = copy->max_data_bytes;
 
   const std::unique_ptr<Sandbox> sandbox = backend.start(store, header, notify);

@@ -79,8 +79,9 @@ Comparison compare_episodes(std::span<const Sample> sandbox, std::span<const Sam
       result.unpaired.push_back({*extra, reason});
       if (extra->scored()) sandbox_only.push_back(score_of(*extra));
     }
-    for (const Sample* extra : std::span(trial.real).subspan(paired))
+    for (const Sample* extra : std::span(trial.real).subspan(paired)) {
       result.unpaired.push_back({*extra, reason});
+    }
   }
 
   std::vector<PairedScore> scores;

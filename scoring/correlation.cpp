@@ -30,8 +30,9 @@ bool varies(std::span<const Point> points, double Point::* side) {
 Statistic<double> pearson(std::span<const Point> points) {
   if (points.size() < 2) return Undefined{"it takes at least 2 points"};
   const bool real_varies = varies(points, &Point::real);
-  if (!varies(points, &Point::sandbox))
+  if (!varies(points, &Point::sandbox)) {
     return Undefined{real_varies ? "the sandbox's scores are constant" : "both sides are constant"};
+  }
   if (!real_varies) return Undefined{"the real scores are constant"};
 
   Point sum;
@@ -66,15 +67,17 @@ Statistic<double> mmrv(std::span<const Point> points) {
     return a.sandbox != b.sandbox ? a.sandbox < b.sandbox : a.real > b.real;
   });
   std::vector<double> worst_from(ranked.size(), ranked.back().real);
-  for (size_t i = ranked.size() - 1; i-- > 0;)
+  for (size_t i = ranked.size() - 1; i-- > 0;) {
     worst_from[i] = std::min(ranked[i].real, worst_from[i + 1]);
+  }
 
   double sum = 0;
   double best_below = std::numeric_limits<double>::lowest();
   size_t below = 0;
   for (size_t i = 0; i < ranked.size(); ++i) {
-    for (; ranked[below].sandbox < ranked[i].sandbox; ++below)
+    for (; ranked[below].sandbox < ranked[i].sandbox; ++below) {
       best_below = std::max(best_below, ranked[below].real);
+    }
     sum += std::max(best_below - ranked[i].real, ranked[i].real - worst_from[i]);
   }
   return ratio(sum, ranked.size());
@@ -82,8 +85,9 @@ Statistic<double> mmrv(std::span<const Point> points) {
 
 Statistic<Interval> bootstrap_interval(
     size_t task_count, const std::function<Statistic<double>(std::span<const size_t>)>& statistic) {
-  if (task_count < least_bootstrap_tasks)
+  if (task_count < least_bootstrap_tasks) {
     return Undefined{fmt::format("it takes at least {} tasks", least_bootstrap_tasks)};
+  }
 
   // The standard fixes this generator's numbers, but not what a distribution makes of them.
   std::mt19937_64 random(bootstrap_seed);
@@ -93,8 +97,9 @@ Statistic<Interval> bootstrap_interval(
     for (size_t& task : drawn) task = random() % task_count;
     if (const Statistic<double> value = statistic(drawn)) values.push_back(*value);
   }
-  if (values.size() < resamples * 9 / 10)
+  if (values.size() < resamples * 9 / 10) {
     return Undefined{"it is undefined in over a tenth of the resamples"};
+  }
   std::ranges::sort(values);
   return Interval{percentile(values, 0.025), percentile(values, 0.975)};
 }

@@ -90,8 +90,9 @@ double tuned_lambda(std::span<const Point> pairs, std::span<const double> sandbo
 
 // An interval of no width would claim a certainty that a few equal values do not give.
 Estimate estimate_with(double value, double standard_error, double quantile) {
-  if (standard_error <= rounding_error * std::abs(value))
+  if (standard_error <= rounding_error * std::abs(value)) {
     return {value, 0.0, Undefined{"the data show no spread"}};
+  }
   return {value, standard_error, around(value, quantile * standard_error)};
 }
 
@@ -134,8 +135,9 @@ Estimate clustered_mean(std::span<const Cluster> tasks) {
     return {mean, alone, alone};
   }
   double squares = 0;
-  for (const Cluster& task : tasks)
+  for (const Cluster& task : tasks) {
     squares += square(task.sum - mean * static_cast<double>(task.count));
+  }
   const uint64_t degrees = tasks.size() - 1;
   return estimate_with(mean, ratio(std::sqrt(squares * ratio(tasks.size(), degrees)), all.count),
                        student_quantile(degrees));

@@ -67,8 +67,9 @@ class ScoreGrid {
     std::vector<MeanPoint> means(agent_numbers_.size());
     for (const size_t number : drawn) {
       const TaskScores& task = tasks_[number];
-      for (size_t i = 0; i < task.agents.size(); ++i)
+      for (size_t i = 0; i < task.agents.size(); ++i) {
         means[task.agents[i]].add(task.agent_means[i]);
+      }
     }
     std::vector<Point> points;
     for (const MeanPoint& mean : means) {
@@ -85,8 +86,9 @@ class ScoreGrid {
 
   std::vector<Point> pair_points(std::span<const size_t> drawn) const {
     std::vector<Point> points;
-    for (const size_t number : drawn)
+    for (const size_t number : drawn) {
       points.insert(points.end(), tasks_[number].pairs.begin(), tasks_[number].pairs.end());
+    }
     return points;
   }
 
@@ -143,8 +145,9 @@ Fidelity measure_fidelity(std::span<const PairedScore> pairs,
   std::set<std::string_view> seen;
   for (const PairedScore& pair : pairs) {
     points.push_back(pair.score);
-    if (seen.insert(pair.task).second)
+    if (seen.insert(pair.task).second) {
       tasks.push_back({pair.task, correlate("agent", grid.task(pair.task).agent_means)});
+    }
   }
   const OutcomeTable outcomes = count_outcomes(points);
   PoweredEstimate powered = prediction_powered_mean(points, sandbox_only);
@@ -159,16 +162,18 @@ Fidelity measure_fidelity(std::span<const PairedScore> pairs,
 }
 
 std::optional<std::string> correlation_shortfall(const Fidelity& fidelity, double least) {
-  if (!fidelity.over_agents.informative && !fidelity.over_tasks.informative)
+  if (!fidelity.over_agents.informative && !fidelity.over_tasks.informative) {
     return "there is no correlation, since the scores vary neither over agents nor over tasks";
+  }
   for (const Correlation* found : {&fidelity.over_agents, &fidelity.over_tasks}) {
     if (!found->informative) continue;
     if (!found->pearson) {
       return fmt::format("r over {}s is undefined: {}", found->unit,
                          found->pearson.undefined().reason);
     }
-    if (*found->pearson < least - 1 / resolution)
+    if (*found->pearson < least - 1 / resolution) {
       return fmt::format("r over {}s is {:.6f}, below {}", found->unit, *found->pearson, least);
+    }
   }
   return std::nullopt;
 }

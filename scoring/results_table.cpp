@@ -67,8 +67,9 @@ class TableReader {
     for (size_t i = 0; i < header_.cells.size(); ++i) {
       const std::string column = column_name(header_.cells[i]);
       if (column != "trial" && std::ranges::count(required_columns, column) == 0) continue;
-      if (!columns_.emplace(column, i).second)
+      if (!columns_.emplace(column, i).second) {
         refuse(header_.line, fmt::format("two columns are named {}", column));
+      }
     }
   }
 
@@ -97,8 +98,9 @@ class TableReader {
 
   ResultsTable finish() {
     if (const auto doubt = notation_.doubt()) refuse(doubt->line, doubt->cause);
-    if (table_.pairs.empty())
+    if (table_.pairs.empty()) {
       refuse(header_.line, "no row below this header has both a real and a sandbox score");
+    }
     return std::move(table_);
   }
 

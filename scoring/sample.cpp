@@ -30,8 +30,9 @@ void read_steps(const TraceReader& trace, Sample& sample) {
   Statement steps(trace.database(),
                   "SELECT kind, cpu_ns, wall_ns, state_digest FROM steps ORDER BY step");
   while (steps.next()) {
-    if (steps.bytes(0) == name_of(StepKind::action))
+    if (steps.bytes(0) == name_of(StepKind::action)) {
       sample.usage.add({.cpu = {static_cast<uint64_t>(steps.integer(1))}});
+    }
     sample.wall += std::chrono::nanoseconds(steps.integer(2));
     recording.add_field(steps.bytes(2)).add_field(steps.bytes(3));
   }
@@ -40,8 +41,9 @@ void read_steps(const TraceReader& trace, Sample& sample) {
 
 void read_tokens(const TraceReader& trace, Usage& usage) {
   Statement calls(trace.database(), "SELECT input_tokens, output_tokens FROM model_calls");
-  while (calls.next())
+  while (calls.next()) {
     usage.add({static_cast<uint64_t>(calls.integer(0)), static_cast<uint64_t>(calls.integer(1))});
+  }
 }
 
 }  // namespace
@@ -83,8 +85,9 @@ std::vector<Copy> remove_copies(std::vector<Sample>& samples) {
 std::vector<Finding> find_changed_scenarios(std::span<const Sample> samples) {
   std::map<std::string, std::map<std::string, std::string>> example_by_task_and_digest;
   for (const Sample& sample : samples) {
-    if (!sample.aborted())
+    if (!sample.aborted()) {
       example_by_task_and_digest[sample.task].emplace(sample.scenario_digest, sample.trace);
+    }
   }
   std::vector<Finding> findings;
   for (const auto& [task, examples] : example_by_task_and_digest) {

@@ -29,8 +29,9 @@ std::optional<double> parse_number(std::string text, bool in_percent) {
   double value = 0;
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end || !(std::abs(value) <= largest_score))
+  if (error != std::errc() || stop != end || !(std::abs(value) <= largest_score)) {
     return std::nullopt;
+  }
   if (std::abs(value) < smallest_score) return 0;
   return in_percent && has_exponent ? value / 100 : value;
 }

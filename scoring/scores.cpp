@@ -26,8 +26,9 @@ void add_estimates(AgentScore& score) {
 
   uint64_t most_trials = 0;
   for (const Cluster& task : passes) most_trials = std::max(most_trials, task.count);
-  for (uint64_t k = 1; k <= std::min(most_trials, largest_k); ++k)
+  for (uint64_t k = 1; k <= std::min(most_trials, largest_k); ++k) {
     score.pass_k.push_back({k, pass_at_k(passes, k), pass_hat_k(passes, k)});
+  }
 }
 
 // It goes by task, so that agents that never meet cost nothing.
@@ -39,8 +40,9 @@ std::vector<AgentDifference> paired_differences(std::span<const AgentScore> agen
       const Statistic<double> rate = counts.pass_rate();
       if (!rate) continue;
       std::map<size_t, double>& rates = rates_by_task[task];
-      for (const auto& [earlier, earlier_rate] : rates)
+      for (const auto& [earlier, earlier_rate] : rates) {
         gaps_by_agents[{earlier, agent}].push_back({1, earlier_rate - *rate});
+      }
       rates.emplace(agent, *rate);
     }
   }

@@ -61,8 +61,9 @@ class Parser {
 
  private:
   void feed(std::string_view text) {
-    if (csv_parse(&parser_, text.data(), text.size(), on_cell, on_row_end, this) != text.size())
+    if (csv_parse(&parser_, text.data(), text.size(), on_cell, on_row_end, this) != text.size()) {
       throw std::bad_alloc();
+    }
   }
 
   static void on_cell(void* text, size_t size, void* context) {
@@ -72,8 +73,9 @@ class Parser {
 
   static void on_row_end(int /*terminator*/, void* context) {
     Parser& self = *static_cast<Parser*>(context);
-    if (!std::ranges::all_of(self.row_.cells, [](const auto& cell) { return cell.empty(); }))
+    if (!std::ranges::all_of(self.row_.cells, [](const auto& cell) { return cell.empty(); })) {
       self.rows_.push_back(std::move(self.row_));
+    }
     self.row_ = {.line = self.line_ + 1};
   }
 

@@ -64,8 +64,9 @@ void StepAgreement::add(const Step& one, const Step& other) {
               .output = out & err,
               .file_changes = files,
               .all = status & out & err & files});
-  if (!differing.empty() && !first_parting)
+  if (!differing.empty() && !first_parting) {
     first_parting = Parting{one.index, describe(one.action), differing};
+  }
 }
 
 std::optional<StepAgreement> compare_steps(const TraceReader& one, const TraceReader& other) {

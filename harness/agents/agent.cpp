@@ -36,8 +36,9 @@ std::unique_ptr<Agent> make_with(AgentOptions& options, const AgentRequest& requ
       return make_script_agent(parse_script(read_input_file(rest, max_script_bytes), rest));
     }
     if (kind == "exec") return make_program_agent(rest, request, options);
-    if (const ModelApi* api = find_model_api(kind))
+    if (const ModelApi* api = find_model_api(kind)) {
       return make_model_agent(*api, rest, request, options);
+    }
   }
   throw InputError(fmt::format(
       "--agent {}: the agents are oracle, noop, script:FILE, exec:COMMAND, openai:MODEL and "

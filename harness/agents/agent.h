@@ -30,12 +30,7 @@ class Turn {
   virtual void excuse(std::chrono::nanoseconds lost) = 0;
 
   // The deadline that no excuse moves.
-  virtual std::chrono::steady_clock::time_point wall_deadline() {
-    excuse(std::chrono::years(1));
-    const auto unmoved = deadline();
-    excuse(-std::chrono::years(1));
-    return unmoved;
-  }
+  virtual std::chrono::steady_clock::time_point wall_deadline() const = 0;
 
   // Whether the token budget is used up. The loop asks between turns; an agent that calls its model
   // again within a turn asks too, and then returns any Stop.

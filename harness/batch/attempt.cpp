@@ -24,10 +24,12 @@ std::optional<AttemptResult> judge(const fs::path& path, const SuiteEntry& scena
   const TraceReader trace(path);
   const Conclusion& conclusion = trace.conclusion();
   if (conclusion.outcome == Outcome::interrupted) return std::nullopt;
-  if (trace.header().task.digest != scenario.digest)
+  if (trace.header().task.digest != scenario.digest) {
     return AttemptResult{Kind::refused, "the scenario changed while the batch ran"};
-  if (conclusion.outcome == Outcome::harness_error)
+  }
+  if (conclusion.outcome == Outcome::harness_error) {
     return AttemptResult{Kind::harness_error, conclusion.error};
+  }
   return AttemptResult{Kind::finished};
 } catch (const InputError&) {
   return std::nullopt;
@@ -48,9 +50,10 @@ std::string last_message(const fs::path& log) {
 }
 
 AttemptResult judge_without_trace(int status, const fs::path& log) {
-  if (status > signal_status)
+  if (status > signal_status) {
     return {Kind::harness_error,
             fmt::format("the recorder died of signal {}", status - signal_status)};
+  }
   const std::string message = fs::exists(log) ? last_message(log) : "";
   return {status == bad_input_status ? Kind::refused : Kind::harness_error,
           message.empty() ? fmt::format("the recorder exited with status {}", status) : message};

@@ -28,8 +28,9 @@ std::string field_of(const fs::path& path, std::string_view label) {
 // This process's cgroup and all above it.
 std::vector<fs::path> enclosing_cgroups() {
   std::vector<fs::path> folders{"/sys/fs/cgroup"};
-  for (const fs::path& name : fs::path(field_of("/proc/self/cgroup", "0::/")))
+  for (const fs::path& name : fs::path(field_of("/proc/self/cgroup", "0::/"))) {
     folders.push_back(folders.back() / name);
+  }
   return folders;
 }
 
@@ -44,8 +45,9 @@ uint64_t usable_cores() {
   for (const fs::path& cgroup : enclosing_cgroups()) {
     uint64_t quota_us = 0;
     uint64_t period_us = 0;
-    if (std::ifstream(cgroup / "cpu.max") >> quota_us >> period_us && period_us > 0)
+    if (std::ifstream(cgroup / "cpu.max") >> quota_us >> period_us && period_us > 0) {
       cores = std::min(cores, round_up(quota_us, period_us) / period_us);
+    }
   }
   return cores;
 }
@@ -55,8 +57,9 @@ uint64_t available_memory_bytes() {
   if (available_kib.empty()) throw HostError("/proc/meminfo does not say what memory is available");
   uint64_t bytes = std::stoull(available_kib) * kib;
   for (const fs::path& cgroup : enclosing_cgroups()) {
-    if (uint64_t limit_bytes = 0; std::ifstream(cgroup / "memory.max") >> limit_bytes)
+    if (uint64_t limit_bytes = 0; std::ifstream(cgroup / "memory.max") >> limit_bytes) {
       bytes = std::min(bytes, limit_bytes);
+    }
   }
   return bytes;
 }

@@ -65,8 +65,9 @@ std::optional<std::string> stored_date(const fs::path& path) {
                                  path.string(), version.dump(), format_version));
   }
   const Json& date = batch["date"];
-  if (version != format_version || !date.is_string() || !parse_date(date.get<std::string>()))
+  if (version != format_version || !date.is_string() || !parse_date(date.get<std::string>())) {
     throw InputError(path.string() + ": lacks a batch's reprise_batch or date");
+  }
   return date.get<std::string>();
 }
 
@@ -129,8 +130,9 @@ BatchFolder::BatchFolder(fs::path path, BatchPlan& plan, bool force)
   std::vector<std::string>& date = plan.options["--date"];
   if (date.empty()) date = {stored.value_or(format_date(now))};
   if (!force) refuse_changes();
-  if (date.front() != stored)
+  if (date.front() != stored) {
     write_json(path_ / "batch.json", {{"reprise_batch", format_version}, {"date", date.front()}});
+  }
 
   for (const Series& series : plan.series()) {
     if (is_current(series)) continue;
@@ -193,11 +195,13 @@ void BatchFolder::refuse_changes() const {
   std::string list;
   size_t listed = 0;
   for (const auto& [change, episodes] : episodes_by_change) {
-    if (listed++ < max_listed_changes)
+    if (listed++ < max_listed_changes) {
       list += fmt::format("  {} ({} finished)\n", change, episodes);
+    }
   }
-  if (listed > max_listed_changes)
+  if (listed > max_listed_changes) {
     list += fmt::format("  and {} more\n", listed - max_listed_changes);
+  }
   throw InputError(
       fmt::format("{} holds episodes that were recorded from other inputs:\n{}Choose another "
                   "folder, or add --force to delete those episodes and record them again.",

@@ -79,8 +79,9 @@ std::optional<Trial> TrialCursor::next() {
   while (position_ < length) {
     const uint64_t position = position_++;
     const SuiteEntry& scenario = plan_->scenarios[position % width];
-    if ((earlier + position) % plan_->shard.count == plan_->shard.index && scenario.error.empty())
+    if ((earlier + position) % plan_->shard.count == plan_->shard.index && scenario.error.empty()) {
       return Trial{{&scenario, agent_}, position / width};
+    }
   }
   return std::nullopt;
 }

@@ -24,8 +24,9 @@ std::string progress_line(const BatchProgress& progress) {
   const std::string bar(bar_columns * done / std::max<uint64_t>(progress.total, 1), '#');
   std::string line = fmt::format("[{:-<{}}] {}/{}, {} running", bar, bar_columns, done,
                                  progress.total, progress.running);
-  if (progress.errors > 0)
+  if (progress.errors > 0) {
     line += fmt::format(", {} error{}", progress.errors, progress.errors == 1 ? "" : "s");
+  }
   if (progress.done_here == 0) return line;
   const auto left = progress.elapsed / progress.done_here * (progress.total - done);
   return fmt::format("{}, {} left", line, format_duration(left));

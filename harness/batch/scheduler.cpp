@@ -131,8 +131,9 @@ class Scheduler {
   bool has_memory_for(const Trial& trial) const {
     const uint64_t needed_bytes = plan_.reserved_bytes(*trial.series.scenario);
     uint64_t total_bytes = needed_bytes;
-    for (const Running& running : running_)
+    for (const Running& running : running_) {
       total_bytes += plan_.reserved_bytes(*running.pending.trial.series.scenario);
+    }
     return running_.empty() ||
            (total_bytes <= limits_.memory_bytes && needed_bytes <= available_memory_bytes());
   }
@@ -183,8 +184,9 @@ class Scheduler {
   }
 
   void note_other_batch() {
-    if (!std::exchange(met_other_batch_, true))
+    if (!std::exchange(met_other_batch_, true)) {
       notify_.note("another batch is at work in this folder; the two share the episodes");
+    }
   }
 
   void show_progress() {

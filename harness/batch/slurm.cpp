@@ -15,15 +15,17 @@ namespace fs = std::filesystem;
 
 std::string replace_all(std::string_view text, char letter, std::string_view replacement) {
   std::string replaced;
-  for (const char& next : text)
+  for (const char& next : text) {
     replaced += next == letter ? replacement : std::string_view(&next, 1);
+  }
   return replaced;
 }
 
 std::string job_script(const JobArray& array) {
   std::string script = "#!/bin/sh\nexec";
-  for (const std::string& word : array.command)
+  for (const std::string& word : array.command) {
     script += fmt::format(" '{}'", replace_all(word, '\'', R"('\'')"));
+  }
   return script + fmt::format(" --shard \"$SLURM_ARRAY_TASK_ID/{}\"\n", array.jobs);
 }
 

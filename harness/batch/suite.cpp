@@ -27,8 +27,9 @@ void collect(const fs::path& folder, std::set<fs::path>& seen, std::vector<fs::p
     if (is_scenario(folder)) return found.push_back(folder);
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
       std::error_code ignored;
-      if (entry.is_directory(ignored) && !entry.path().filename().string().starts_with('.'))
+      if (entry.is_directory(ignored) && !entry.path().filename().string().starts_with('.')) {
         children.insert(entry.path());
+      }
     }
   } catch (const fs::filesystem_error&) {
     return found.push_back(folder);  // loading it gives the cause
@@ -76,8 +77,9 @@ void refuse_namesakes(std::vector<SuiteEntry>& entries) {
 
 std::vector<SuiteEntry> find_scenarios(const fs::path& suite, const Selection& selection,
                                        const Environment& granted, const Notify& notify) {
-  if (std::error_code ignored; !fs::is_directory(suite, ignored))
+  if (std::error_code ignored; !fs::is_directory(suite, ignored)) {
     throw InputError(suite.string() + ": is not a folder");
+  }
   std::set<fs::path> seen;
   std::vector<fs::path> folders;
   collect(suite, seen, folders);
@@ -90,16 +92,19 @@ std::vector<SuiteEntry> find_scenarios(const fs::path& suite, const Selection& s
     SuiteEntry entry = examine(folder, granted);
     const bool included =
         selection.include.empty() || matches(selection.include, entry, suite, used);
-    if (!matches(selection.exclude, entry, suite, used) && included)
+    if (!matches(selection.exclude, entry, suite, used) && included) {
       entries.push_back(std::move(entry));
+    }
   }
   for (const std::string& glob : selection.include) {
-    if (!used.contains(glob))
+    if (!used.contains(glob)) {
       throw InputError(fmt::format("--include: '{}' matches nothing in {}", glob, suite.string()));
+    }
   }
   for (const std::string& glob : selection.exclude) {
-    if (!used.contains(glob))
+    if (!used.contains(glob)) {
       notify.note(fmt::format("--exclude: '{}' matches nothing in {}", glob, suite.string()));
+    }
   }
   if (entries.empty()) throw InputError("--exclude leaves no scenario of " + suite.string());
   refuse_namesakes(entries);

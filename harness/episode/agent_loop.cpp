@@ -14,8 +14,9 @@ std::string AgentLoop::run(Agent& agent) {
     if (const auto reason = spent_budget()) return *reason;
     const Decision decision = take_turn(agent);
     if (const auto reason = out_of_time()) return *reason;
-    if (const auto* stop = std::get_if<Stop>(&decision))
+    if (const auto* stop = std::get_if<Stop>(&decision)) {
       return spent_budget().value_or(stop->reason);
+    }
 
     last_step_ = steps_.act(std::get<Action>(decision), {budget_.wall_deadline, time_left()});
     seen_ = false;

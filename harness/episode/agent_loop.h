@@ -32,6 +32,9 @@ class AgentLoop final : private Turn {
  private:
   const Step* last_step() const override { return last_step_ ? &*last_step_ : nullptr; }
   std::chrono::steady_clock::time_point deadline() const override;
+  std::chrono::steady_clock::time_point wall_deadline() const override {
+    return budget_.wall_deadline;
+  }
   void excuse(std::chrono::nanoseconds lost) override { turn_began_ += lost; }
   bool out_of_tokens() const override { return budget_.tokens && tokens_ >= *budget_.tokens; }
   void record(const Message& message) override;

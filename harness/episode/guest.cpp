@@ -31,8 +31,9 @@ void write_command(wire::Command::Builder out, const GuestCommand& command) {
   out.setUser(as_data(command.user));
   auto environment = out.initEnvironment(command.env.size());
   uint32_t index = 0;
-  for (const auto& [name, value] : command.env)
+  for (const auto& [name, value] : command.env) {
     environment.set(index++, as_data(fmt::format("{}={}", name, value)));
+  }
   out.setHasInput(!command.input.empty());
   out.setTimeoutNs(command.timeout.count);
   out.setHeadBytes(command.head_bytes);

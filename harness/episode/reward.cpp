@@ -37,12 +37,14 @@ double parse_number(std::string_view text) {
 
 std::map<std::string, double> parse_names(std::string_view text) {
   const nlohmann::json object = parse_json(text);
-  if (!object.is_object() || object.empty())
+  if (!object.is_object() || object.empty()) {
     throw InputError("it is not an object of names and numbers");
+  }
   std::map<std::string, double> rewards;
   for (const auto& [name, value] : object.items()) {
-    if (!value.is_number())
+    if (!value.is_number()) {
       throw InputError(fmt::format("'{}' is not a number", printable_line(name, quoted_bytes)));
+    }
     rewards[name] = value.get<double>();
   }
   return rewards;
@@ -51,9 +53,10 @@ std::map<std::string, double> parse_names(std::string_view text) {
 }  // namespace
 
 Verdict read_reward(const RewardFile& file) {
-  if (file.path.empty())
+  if (file.path.empty()) {
     return {.error =
                 fmt::format("the verifier wrote neither {}", fmt::join(reward_paths, " nor "))};
+  }
   try {
     if (!file.error.empty()) throw InputError(file.error);
     const std::string_view text = trimmed(file.text);

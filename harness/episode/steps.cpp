@@ -173,8 +173,9 @@ void StepRunner::set_up(const Allowance& allowance) {
       failed = "the scenario's health check";
     }
   });
-  if (failed != nullptr)
+  if (failed != nullptr) {
     throw HostError(fmt::format("{} {}", failed, describe_failure(step.result)));
+  }
 }
 
 Step StepRunner::act(const Action& action, const Allowance& allowance) {
@@ -198,8 +199,9 @@ RewardFile StepRunner::fetch_reward(const Allowance& allowance) {
         allowance);
     if (read.exit_code == no_such_file) continue;
     if (!succeeded(read)) return {.path = path, .error = "reading it " + describe_failure(read)};
-    if (read.out.size_bytes > kept_output_bytes)
+    if (read.out.size_bytes > kept_output_bytes) {
       return {.path = path, .error = "it is larger than 1 MiB"};
+    }
     return {.path = path, .text = read.out.kept};
   }
   return {};

@@ -14,8 +14,9 @@ constexpr size_t max_output_bytes = max_file_bytes + 2 * kept_output_bytes;
 constexpr size_t max_changes = 1'000'000;
 
 void append(Output& output, std::string_view bytes) {
-  if (output.kept.size() + bytes.size() > max_output_bytes)
+  if (output.kept.size() + bytes.size() > max_output_bytes) {
     throw DamagedData("a step has too much output");
+  }
   output.kept += bytes;
 }
 
@@ -68,8 +69,9 @@ void Tally::add(std::string_view request, const Reply& reply) {
     return;
   }
   read_message<wire::Report>(reply.bytes, [&](wire::Report::Reader report) {
-    if (report.isFailure())
+    if (report.isFailure()) {
       throw HostError("the guest daemon failed: " + std::string(report.getFailure().cStr()));
+    }
     if (report.isChanges()) awaited_ = add_changes(step_, report.getChanges());
     if (!report.isProgress()) return;
     awaited_ = add_progress(command_, report.getProgress());

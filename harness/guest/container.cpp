@@ -56,8 +56,9 @@ Child hold_view(const Cgroup* group, uint64_t namespaces, const std::function<vo
     while (true) ::pause();
   });
   errors.write_end.close();
-  if (const std::string error = read_to_end(errors.read_end.get()); !error.empty())
+  if (const std::string error = read_to_end(errors.read_end.get()); !error.empty()) {
     throw HostError(error);
+  }
   return holder;
 }
 

@@ -83,8 +83,9 @@ std::vector<gid_t> groups_of(const Account& account) {
 
 void drop_capabilities() {
   for (int capability = 0; capability < 64; ++capability) {
-    if ((uint64_t{container_capabilities} >> capability & 1) == 0)
+    if ((uint64_t{container_capabilities} >> capability & 1) == 0) {
       ::prctl(PR_CAPBSET_DROP, capability);
+    }
   }
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, 2> sets{{{container_capabilities, container_capabilities, 0}}};

@@ -48,8 +48,9 @@ Json read_arguments(const fs::path& process) {
 // /proc/net has an address as 32-bit words of this machine, in hex.
 std::string format_address(const std::string& hex) {
   std::array<uint32_t, 4> words{};
-  for (size_t i = 0; i < hex.size() / 8; ++i)
+  for (size_t i = 0; i < hex.size() / 8; ++i) {
     words.at(i) = std::stoul(hex.substr(8 * i, 8), nullptr, 16);
+  }
   std::array<char, INET6_ADDRSTRLEN> text{};
   return ::inet_ntop(hex.size() == 8 ? AF_INET : AF_INET6, words.data(), text.data(), text.size());
 }

@@ -48,8 +48,9 @@ void mount_dev() {
     checked(::mknod(path.c_str(), S_IFCHR, makedev(major, minor)), "make a device");
     fs::permissions(path, fs::perms{0666});
   }
-  for (const auto& [name, target] : device_links)
+  for (const auto& [name, target] : device_links) {
     fs::create_symlink(target, fs::path("/dev") / name);
+  }
   mount_new("devpts", "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "gid=5,mode=620,ptmxmode=666");
   mount_new("shm", "/dev/shm", "tmpfs", inert, "mode=1777,size=64m");
   mount_new("mqueue", "/dev/mqueue", "mqueue", inert);
@@ -96,8 +97,9 @@ void build_verifier_view() {
         Descriptor(checked(::open_tree(AT_FDCWD, folder, OPEN_TREE_CLONE), "share a folder"));
   }
   // As mount points in the agent's view too, they cannot be renamed or removed from there.
-  for (const char* folder : private_folders)
+  for (const char* folder : private_folders) {
     mount_new("tmpfs", folder, "tmpfs", inert | MS_RDONLY, "mode=755");
+  }
 
   checked(::unshare(CLONE_NEWNS), "make the verifier's namespace");
   for (const char* folder : private_folders) mount_new("tmpfs", folder, "tmpfs", 0, "mode=755");

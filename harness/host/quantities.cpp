@@ -16,8 +16,9 @@ std::optional<uint64_t> parse_size(std::string_view text) {
   static const std::regex form(R"( *(\d{1,15}(?:\.\d{1,9})?) *(?:([KMGT])(?:i?B|i)?|B)? *)",
                                std::regex::icase);
   std::cmatch parts;
-  if (text.size() > 64 || !std::regex_match(text.begin(), text.end(), parts, form))
+  if (text.size() > 64 || !std::regex_match(text.begin(), text.end(), parts, form)) {
     return std::nullopt;
+  }
   const size_t power = parts[2].matched
                            ? unit_letters.find(static_cast<char>(std::toupper(*parts[2].first))) + 1
                            : 0;
@@ -41,8 +42,9 @@ std::optional<std::chrono::sys_seconds> parse_date(std::string_view text) {
       R"((?:Z|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)?)?)",
       std::regex::icase);
   std::cmatch parts;
-  if (text.size() > 64 || !std::regex_match(text.begin(), text.end(), parts, form))
+  if (text.size() > 64 || !std::regex_match(text.begin(), text.end(), parts, form)) {
     return std::nullopt;
+  }
   const auto number = [&](int group) { return parts[group].matched ? std::stoi(parts[group]) : 0; };
   const year_month_day date = year(number(1)) / number(2) / number(3);
   if (!date.ok()) return std::nullopt;

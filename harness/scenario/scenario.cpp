@@ -50,8 +50,9 @@ void refuse_missing_features(const TaskFolder& folder) {
     const fs::path path = fs::path("environment") / name;
     if (folder.has(path)) folder.refuse(path, "compose files are not supported");
   }
-  if (folder.has("tests/test.bat") && !folder.has("tests/test.sh"))
+  if (folder.has("tests/test.bat") && !folder.has("tests/test.sh")) {
     folder.refuse("tests/test.bat", "Windows is not supported");
+  }
 }
 
 // As in Harbor, docker_image wins over a Dockerfile.
@@ -77,8 +78,9 @@ ImageSource choose_image(TaskFolder& folder, const TaskSettings& settings,
 // Puts a folder into the guest and runs one script of it.
 Action script_action(TaskFolder& folder, const fs::path& source, const fs::path& guest_path,
                      std::string_view script) {
-  if (!fs::is_regular_file(folder.resolve(source / script)))
+  if (!fs::is_regular_file(folder.resolve(source / script))) {
     folder.refuse(source / script, "is not a file");
+  }
   return {.command = guest_path / script, .files = folder.read_programs(source, guest_path)};
 }
 
@@ -101,8 +103,9 @@ void add_environment_files(TaskFolder& folder, Action& setup) {
 std::optional<Action> load_setup(TaskFolder& folder) {
   Action setup;
   if (folder.has("setup")) setup = script_action(folder, "setup", setup_folder, "setup.sh");
-  if (!folder.has("environment/Dockerfile") && !folder.list("environment").empty())
+  if (!folder.has("environment/Dockerfile") && !folder.list("environment").empty()) {
     add_environment_files(folder, setup);
+  }
   if (setup.command.empty()) return std::nullopt;
   setup.user = "0";  // not every image has a name for root
   setup.timeout = setup_timeout;

@@ -15,8 +15,9 @@ size_t edit_distance(std::string_view from, std::string_view to) {
     for (size_t j = 1; j <= to.size(); ++j) {
       const size_t changed = cost[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1);
       cost[i][j] = std::min({changed, cost[i - 1][j] + 1, cost[i][j - 1] + 1});
-      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
         cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
     }
   }
   return cost.back().back();
@@ -43,8 +44,9 @@ std::optional<std::string_view> likely_name(std::string_view written,
   const auto distance = [&](std::string_view name) { return edit_distance(lower, name); };
   const auto nearest = std::ranges::min_element(known, {}, distance);
   // Two edits turn most short words into some other word.
-  if (nearest != known.end() && distance(*nearest) <= std::min<size_t>(nearest->size() / 3, 2))
+  if (nearest != known.end() && distance(*nearest) <= std::min<size_t>(nearest->size() / 3, 2)) {
     return *nearest;
+  }
   for (const std::string_view name : known)
     if (differs_in_unit(lower, name)) return name;
   return std::nullopt;

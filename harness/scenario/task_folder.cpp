@@ -63,8 +63,9 @@ TaskFolder::TaskFolder(fs::path folder) : given_(std::move(folder)) {
   std::error_code error;
   root_ = fs::canonical(given_, error);
   if (error) throw InputError(given_.string() + ": " + error.message());
-  if (!fs::is_directory(root_))
+  if (!fs::is_directory(root_)) {
     throw InputError(given_.string() + ": a scenario is a folder, with task.toml in it");
+  }
 }
 
 void TaskFolder::refuse(const fs::path& path, std::string_view cause) const {
@@ -82,10 +83,12 @@ fs::path TaskFolder::resolve(const fs::path& path) const {
   std::error_code error;
   fs::path real = fs::canonical(root_ / path, error);
   if (error) refuse(path, error.message());
-  if (*real.lexically_relative(root_).begin() == "..")
+  if (*real.lexically_relative(root_).begin() == "..") {
     refuse(path, "is a link that leads out of the scenario; put a copy in its place");
-  if (!fs::is_regular_file(real) && !fs::is_directory(real))
+  }
+  if (!fs::is_regular_file(real) && !fs::is_directory(real)) {
     refuse(path, "is not a file, a folder or a link");
+  }
   return real;
 }
 
@@ -131,15 +134,18 @@ std::vector<TaskFolder::Entry> TaskFolder::walk(const fs::path& folder) const {
   std::vector<Entry> entries{{folder, folder_mode, resolve(folder)}};
   for (std::deque<std::pair<fs::path, size_t>> open{{folder, 1}}; !open.empty(); open.pop_front()) {
     const auto& [parent, depth] = open.front();
-    if (depth > max_folder_depth)
+    if (depth > max_folder_depth) {
       refuse(folder, fmt::format("is more than {} folders deep", max_folder_depth));
+    }
     for (const std::string& name : list(parent)) {
-      if (entries.size() > max_folder_entries)
+      if (entries.size() > max_folder_entries) {
         refuse(folder, fmt::format("holds more than {} files", max_folder_entries));
+      }
       const Entry& entry = entries.emplace_back(examine(parent / name, depth));
       if (entry.mode != folder_mode) continue;
-      if (*resolve(parent).lexically_relative(entry.source).begin() != "..")
+      if (*resolve(parent).lexically_relative(entry.source).begin() != "..") {
         refuse(entry.path, "is a link to a folder that holds it");
+      }
       open.emplace_back(entry.path, depth + 1);
     }
   }
@@ -183,8 +189,9 @@ std::vector<GuestFile> TaskFolder::read_programs(const fs::path& folder,
              "is UTF-16; save it as UTF-8");
     }
     if (is_script(file)) file.content = with_unix_conventions(file.content);
-    if (is_script(file) || (S_ISREG(file.mode) && has_script_name(file.path)))
+    if (is_script(file) || (S_ISREG(file.mode) && has_script_name(file.path))) {
       file.mode = program_mode;
+    }
     add_to_digest(file);
   }
   return files;

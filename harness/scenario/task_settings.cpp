@@ -31,8 +31,9 @@ TomlTable with_keys(TomlTable table, std::initializer_list<std::string_view> kno
                     std::vector<Finding>& notices) {
   for (const std::string& key : table.keys()) {
     if (std::ranges::find(known, key) != known.end()) continue;
-    if (const auto likely = likely_name(key, known))
+    if (const auto likely = likely_name(key, known)) {
       table.refuse(key, fmt::format("unknown key; did you mean {}?", *likely));
+    }
     notices.push_back({"unknown_key", table.place(key) + ": unknown key, which has no effect"});
   }
   return table;
@@ -70,30 +71,37 @@ std::optional<std::string> read_choice(const TomlTable& table, std::string_view 
   const auto written = table.text(key);
   if (!written) return std::nullopt;
   std::string choice = lower_case(*written);
-  if (std::ranges::find(choices, choice) == choices.end())
+  if (std::ranges::find(choices, choice) == choices.end()) {
     table.refuse(key, fmt::format("must be one of {}", fmt::join(choices, ", ")));
+  }
   return choice;
 }
 
 void refuse_missing_features(const Tables& tables) {
   const TomlTable& environment = tables.environment;
-  if (tables.root.has_entries("steps"))
+  if (tables.root.has_entries("steps")) {
     tables.root.refuse("steps", "tasks of several steps are not supported");
-  if (read_choice(environment, "os", {"linux", "windows"}) == "windows")
+  }
+  if (read_choice(environment, "os", {"linux", "windows"}) == "windows") {
     environment.refuse("os", "Windows is not supported");
-  if (environment.number("gpus").value_or(0) != 0)
+  }
+  if (environment.number("gpus").value_or(0) != 0) {
     environment.refuse("gpus", "GPUs are not supported");
+  }
   if (environment.has_entries("tpu")) environment.refuse("tpu", "TPUs are not supported");
-  if (environment.has_entries("mcp_servers"))
+  if (environment.has_entries("mcp_servers")) {
     environment.refuse("mcp_servers", "MCP servers of a task's own are not supported");
+  }
 
   const TomlTable& verifier = tables.verifier;
   constexpr std::string_view separate = "a separate environment for the verifier is not supported";
-  if (read_choice(verifier, "environment_mode", {"shared", "separate"}) == "separate")
+  if (read_choice(verifier, "environment_mode", {"shared", "separate"}) == "separate") {
     verifier.refuse("environment_mode", separate);
+  }
   if (verifier.has("environment")) verifier.refuse("environment", separate);
-  if (verifier.has_entries("collect"))
+  if (verifier.has_entries("collect")) {
     verifier.refuse("collect", "commands that collect artifacts are not supported");
+  }
 }
 
 void note_differences(const Tables& tables, std::vector<Finding>& notices) {
@@ -104,8 +112,9 @@ void note_differences(const Tables& tables, std::vector<Finding>& notices) {
   const TomlTable& environment = tables.environment;
   const char* version_key = tables.root.has("schema_version") ? "schema_version" : "version";
   const std::string version = tables.root.text_or_number(version_key).value_or("1");
-  if (version != "1" && !version.starts_with("1."))
+  if (version != "1" && !version.starts_with("1.")) {
     note("unknown_schema", tables.root, version_key, "not a version 1, but read as one");
+  }
 
   const double cpus = environment.number("cpus").value_or(1);
   if (cpus <= 0) environment.refuse("cpus", "must be above 0");
@@ -116,22 +125,27 @@ void note_differences(const Tables& tables, std::vector<Finding>& notices) {
     const auto mode = read_choice(table, "network_mode", {"public", "no-network", "allowlist"});
     if (mode && mode != "no-network") note("no_network", table, "network_mode", offline);
   }
-  if (environment.boolean("allow_internet").value_or(false) && !environment.has("network_mode"))
+  if (environment.boolean("allow_internet").value_or(false) && !environment.has("network_mode")) {
     note("no_network", environment, "allow_internet", offline);
+  }
 
-  if (environment.has("skills_dir"))
+  if (environment.has("skills_dir")) {
     note("ignored_key", environment, "skills_dir", "the agent is not told of these skills");
-  if (tables.root.has_entries("artifacts"))
+  }
+  if (tables.root.has_entries("artifacts")) {
     note("ignored_key", tables.root, "artifacts", "artifacts are not copied out of the guest");
-  if (tables.health_check.has("start_interval_sec"))
+  }
+  if (tables.health_check.has("start_interval_sec")) {
     note("ignored_key", tables.health_check, "start_interval_sec", "interval_sec is used instead");
+  }
 }
 
 std::optional<GuestNs> read_duration(const TomlTable& table, std::string_view key) {
   const auto seconds = table.number(key);
   if (!seconds) return std::nullopt;
-  if (*seconds < 0 || *seconds > max_guest_seconds)
+  if (*seconds < 0 || *seconds > max_guest_seconds) {
     table.refuse(key, fmt::format("must be from 0 to {:.0f} seconds", max_guest_seconds));
+  }
   return GuestNs::from_seconds(*seconds);
 }
 
@@ -144,8 +158,9 @@ std::optional<GuestNs> read_timeout(const TomlTable& table, std::string_view key
 // `memory_mb = 2048`, or as it used to be spelt, `memory = "2G"`.
 std::optional<uint64_t> read_size(const TomlTable& table, const std::string& old_key) {
   const auto whole_mib = [&](std::string_view key, double size_mib) {
-    if (size_mib < 1 || size_mib * mib > max_size_bytes)
+    if (size_mib < 1 || size_mib * mib > max_size_bytes) {
       table.refuse(key, "must be from 1 MiB to " + format_size(max_size_bytes));
+    }
     return static_cast<uint64_t>(size_mib) * mib;
   };
   const std::string key = old_key + "_mb";
@@ -155,8 +170,9 @@ std::optional<uint64_t> read_size(const TomlTable& table, const std::string& old
   const auto text = table.text_or_number(old_key);
   if (!text) return size_bytes;
   const auto parsed = parse_size(*text);
-  if (!parsed || std::ranges::none_of(*text, [](unsigned char c) { return std::isalpha(c); }))
+  if (!parsed || std::ranges::none_of(*text, [](unsigned char c) { return std::isalpha(c); })) {
     table.refuse(old_key, R"(must be a size with its unit, such as "2G")");
+  }
   const uint64_t old_size_bytes = whole_mib(old_key, static_cast<double>(*parsed) / mib);
   if (size_bytes && size_bytes != old_size_bytes) table.refuse(old_key, "disagrees with " + key);
   return old_size_bytes;
@@ -164,8 +180,9 @@ std::optional<uint64_t> read_size(const TomlTable& table, const std::string& old
 
 std::string read_workdir(const TomlTable& environment) {
   std::string workdir = environment.text("workdir").value_or("");
-  if (!workdir.empty() && !workdir.starts_with('/'))
+  if (!workdir.empty() && !workdir.starts_with('/')) {
     environment.refuse("workdir", "must be an absolute path");
+  }
   return workdir;
 }
 
@@ -175,8 +192,9 @@ std::optional<HealthCheck> read_health_check(const Tables& tables) {
   const std::string command = table.text("command").value_or("");
   if (command.empty()) table.refuse("command", "is missing");
   const double retries = table.number("retries").value_or(3);
-  if (retries < 0 || retries > max_retries || retries != std::floor(retries))
+  if (retries < 0 || retries > max_retries || retries != std::floor(retries)) {
     table.refuse("retries", fmt::format("must be a whole number from 0 to {:.0f}", max_retries));
+  }
   return HealthCheck{
       .command = command,
       .interval = read_duration(table, "interval_sec").value_or(GuestNs::from_seconds(5)),
@@ -209,8 +227,9 @@ Environment read_env(const TomlTable& owner, const Environment& granted,
   const TomlTable table = owner.table("env");
   Environment env;
   for (const std::string& key : table.keys()) {
-    if (key.empty() || key.find('=') != std::string::npos || key.find('\0') != std::string::npos)
+    if (key.empty() || key.find('=') != std::string::npos || key.find('\0') != std::string::npos) {
       table.refuse(key, "cannot be the name of a variable");
+    }
     const std::string value = table.text(key).value_or("");
     const auto reference = parse_reference(value);
     if (!reference) {

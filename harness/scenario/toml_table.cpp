@@ -38,8 +38,9 @@ TomlTable::TomlTable(Position position)
     : position_(std::make_shared<const Position>(std::move(position))) {}
 
 TomlTable TomlTable::parse(std::string_view text, const std::string& file_name) {
-  if (std::ranges::count(text, '.') > max_dots)
+  if (std::ranges::count(text, '.') > max_dots) {
     throw InputError(fmt::format("{}: has more than the limit of {} dots", file_name, max_dots));
+  }
   try {
     const auto document = std::make_shared<const toml::table>(toml::parse(text));
     return TomlTable({document, file_name, "", toml::node_view<const toml::node>(*document)});

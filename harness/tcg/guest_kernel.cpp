@@ -36,8 +36,9 @@ constexpr std::array ageing_functions = {"ptep_clear_flush_young", "ptep_test_an
 
 uint64_t address_of(const SymbolTable& symbols, std::string_view name) {
   const auto found = symbols.find(name);
-  if (found == symbols.end() || found->second == 0)
+  if (found == symbols.end() || found->second == 0) {
     unsupported(fmt::format("it has no symbol {}", name));
+  }
   return found->second;
 }
 
@@ -49,8 +50,9 @@ std::optional<uint64_t> find_member(const btf* types, const btf_type* holder,
     const uint64_t offset = btf_member_bit_offset(holder, i) / 8;
     if (btf__name_by_offset(types, member.name_off) == name) return offset;
     if (member.name_off != 0) continue;
-    if (const auto inner = find_member(types, btf__type_by_id(types, member.type), name))
+    if (const auto inner = find_member(types, btf__type_by_id(types, member.type), name)) {
       return offset + *inner;
+    }
   }
   return std::nullopt;
 }

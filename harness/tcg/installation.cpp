@@ -51,8 +51,9 @@ Installation parse(const std::string& lines) {
 
 Installation find_qemu(const Store& store) {
   const std::optional<fs::path> program = find_program(qemu_program);
-  if (!program)
+  if (!program) {
     throw HostError(fmt::format("{} is not installed; tools/setup installs it", qemu_program));
+  }
   const std::string build = fmt::format("{} {} {}", program->string(), fs::file_size(*program),
                                         fs::last_write_time(*program).time_since_epoch().count());
   const auto usable = [](const std::string& lines) {

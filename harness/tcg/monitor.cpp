@@ -35,8 +35,9 @@ void Monitor::save_devices(int descriptor) {
     const nlohmann::json progress = answer();
     const std::string status = progress.value("status", "");
     if (status == "completed") return;
-    if (status == "failed")
+    if (status == "failed") {
       throw HostError("QEMU could not save the machine: " + progress.value("error-desc", ""));
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
 }
@@ -64,8 +65,9 @@ nlohmann::json Monitor::answer() {
     }
     const nlohmann::json message = nlohmann::json::parse(unread_.substr(0, end));
     unread_.erase(0, end + 1);
-    if (message.contains("error"))
+    if (message.contains("error")) {
       throw HostError("QEMU's monitor: " + message["error"].value("desc", ""));
+    }
     if (message.contains("return")) return message["return"];
   }
 }

@@ -105,8 +105,9 @@ void Qemu::fail(std::string_view what) {
                         : *status > 128 ? fmt::format("QEMU died of signal {}", *status - 128)
                                         : fmt::format("QEMU exited with status {}", *status);
   const std::string log = read_file(path_of_descriptor(log_.get()));
-  if (!log.empty())
+  if (!log.empty()) {
     message += ":\n" + log.substr(log.size() - std::min(log.size(), quoted_log_bytes));
+  }
   throw HostError(message);
 }
 

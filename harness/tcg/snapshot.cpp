@@ -40,15 +40,17 @@ SymbolTable set_up_guest(Qemu& qemu, const Machine& machine) {
             }));
   return read_message<wire::Report>(
       qemu.receive_unless_interrupted().bytes, [&](wire::Report::Reader report) {
-        if (report.isFailure())
+        if (report.isFailure()) {
           qemu.fail(fmt::format("could not boot the image: {}", report.getFailure().cStr()));
+        }
         if (!report.getBooted().getHasShell()) {
           throw InputError("the image has no shell: commands need bash or /bin/sh");
         }
         const auto addresses = report.getBooted().getAddresses();
         SymbolTable symbols;
-        for (size_t i = 0; i < std::min<size_t>(names.size(), addresses.size()); ++i)
+        for (size_t i = 0; i < std::min<size_t>(names.size(), addresses.size()); ++i) {
           symbols[names[i]] = addresses[i];
+        }
         return symbols;
       });
 }
@@ -89,8 +91,9 @@ std::vector<size_t> pages_with_data(const fs::path& path) {
   std::vector<size_t> pages;
   for (off_t start = ::lseek(file.get(), 0, SEEK_DATA); start >= 0;) {
     const off_t end = checked(::lseek(file.get(), start, SEEK_HOLE), "find a hole");
-    for (size_t page = start / page_bytes; page * page_bytes < static_cast<size_t>(end); ++page)
+    for (size_t page = start / page_bytes; page * page_bytes < static_cast<size_t>(end); ++page) {
       pages.push_back(page);
+    }
     start = ::lseek(file.get(), end, SEEK_DATA);
   }
   return pages;

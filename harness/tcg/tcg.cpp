@@ -51,8 +51,9 @@ std::array<std::pair<std::string_view, Sha256>, 6> parts_of(const Machine& machi
 void require_parts(const Store& store, const Machine& machine) {
   std::string missing;
   for (const auto& [name, hash] : parts_of(machine)) {
-    if (!store.has(hash))
+    if (!store.has(hash)) {
       missing += fmt::format("\n  the {} is missing: sha256 {}", name, hash.hex());
+    }
   }
   if (missing.empty()) return;
   throw HostError(

@@ -31,8 +31,9 @@ std::string decompress(std::string_view frame, uint64_t max_bytes) {
   }
   std::string bytes(size_bytes, '\0');
   const size_t status = ZSTD_decompress(bytes.data(), bytes.size(), frame.data(), frame.size());
-  if (ZSTD_isError(status) != 0)
+  if (ZSTD_isError(status) != 0) {
     throw DamagedData(fmt::format("zstd: {}", ZSTD_getErrorName(status)));
+  }
   return bytes;
 }
 

@@ -67,8 +67,9 @@ std::optional<std::string> Capturer::path_for(const CaptureRule& rule, const Cal
                                               uint64_t result) const {
   const uint64_t argument = call.arguments[rule.argument];
   if (rule.kind == CaptureKind::descriptor) return tasks_.path_of(static_cast<int32_t>(argument));
-  if (rule.kind == CaptureKind::result_descriptor)
+  if (rule.kind == CaptureKind::result_descriptor) {
     return tasks_.path_of(static_cast<int32_t>(result));
+  }
   if (cpu_.user_bytes({argument}, 1) == "/") return std::nullopt;
   const int32_t base =
       rule.operand == no_operand ? AT_FDCWD : static_cast<int32_t>(call.arguments[rule.operand]);

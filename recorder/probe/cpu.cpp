@@ -73,8 +73,9 @@ const char* Cpu::view(GuestAddress address, size_t size_bytes) const {
       return &low_ram_[physical];
     }
   }
-  if (!qemu::qemu_plugin_read_memory_vaddr(address.value, buffer_.get(), size_bytes))
+  if (!qemu::qemu_plugin_read_memory_vaddr(address.value, buffer_.get(), size_bytes)) {
     return nullptr;
+  }
   return reinterpret_cast<const char*>(buffer_->data);
 }
 

@@ -23,8 +23,9 @@ KernelLayout read_layout(std::string_view bytes) {
     for (const auto fact : in.getFacts()) values[fact.getName().cStr()] = fact.getValue();
     KernelLayout layout{};
     for (const auto& [name, value] : kernel_facts) {
-      if (!values.contains(name))
+      if (!values.contains(name)) {
         throw DamagedData("the kernel's layout lacks " + std::string(name));
+      }
       layout.*value = values[name];
     }
     return layout;

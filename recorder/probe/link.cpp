@@ -23,8 +23,9 @@ void send_frame(int socket, FrameKind kind, std::string_view bytes) {
 
 std::optional<Frame> receive_frame(int socket) {
   FrameHead head{};
-  if (!read_exactly(socket, {reinterpret_cast<char*>(head.data()), sizeof head}))
+  if (!read_exactly(socket, {reinterpret_cast<char*>(head.data()), sizeof head})) {
     return std::nullopt;
+  }
   if (head[1] > max_frame_bytes) throw HostError("the probe's link is out of step");
   Frame frame{static_cast<FrameKind>(head[0]), std::string(head[1], '\0')};
   if (!read_exactly(socket, frame.bytes)) return std::nullopt;

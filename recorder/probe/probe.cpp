@@ -74,8 +74,9 @@ void Probe::fetch() {
   if (!rung_by_daemon()) return;
   landings_passed_.reset();
   if (!request_) wait_for_harness();
-  if (!request_ || request_->size() > max_message_bytes)
+  if (!request_ || request_->size() > max_message_bytes) {
     throw HostError("no request fits the mailbox");
+  }
   const uint64_t size_bytes = request_->size();
   std::memcpy(&ram_[mailbox_address], &size_bytes, sizeof size_bytes);
   request_->copy(&ram_[mailbox_address + sizeof size_bytes], size_bytes);

@@ -11,12 +11,14 @@ namespace fs = std::filesystem;
 
 void TraceDestination::check() const {
   const std::string name = path.string();
-  if (::access((folder() / "").c_str(), W_OK) != 0)
+  if (::access((folder() / "").c_str(), W_OK) != 0) {
     throw InputError("cannot write " + name + ": " + errno_text());
+  }
   const fs::file_status status = fs::symlink_status(path);
   if (!fs::exists(status) && !name.empty()) return;
-  if (!fs::is_regular_file(status))
+  if (!fs::is_regular_file(status)) {
     throw InputError("cannot write a trace to '" + name + "': it is not a file");
+  }
   if (!force) throw InputError(name + " exists; --force replaces it");
 }
 

@@ -86,8 +86,9 @@ void Index::add_syscalls(uint32_t step, const std::string& block) {
   const uint64_t first_call_of_block = next_call_;
   read_block(block, events_);
   for (const SyscallEvent& event : events_) {
-    if (begins_call(event.kind) && event.call != next_call_++)
+    if (begins_call(event.kind) && event.call != next_call_++) {
       throw DamagedData("a syscall is missing");
+    }
     if (event.kind == EventKind::exit && event.call < first_call_of_block) {
       BlockBuilder single(event.call + 1);
       single.add(event);

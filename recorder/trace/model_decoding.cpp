@@ -32,15 +32,17 @@ std::optional<GuestNs> read_timeout(uint64_t timeout_ns) {
 }
 
 std::chrono::sys_seconds read_date(int64_t unix_seconds) {
-  if (unix_seconds < 0 || unix_seconds > max_unix_seconds)
+  if (unix_seconds < 0 || unix_seconds > max_unix_seconds) {
     throw DamagedData("a date is out of range");
+  }
   return std::chrono::sys_seconds(std::chrono::seconds(unix_seconds));
 }
 
 Environment read(capnp::List<stored::Setting>::Reader in) {
   Environment settings;
-  for (const auto setting : within_limit(in))
+  for (const auto setting : within_limit(in)) {
     settings[as_string(setting.getName())] = as_view(setting.getValue());
+  }
   return settings;
 }
 
@@ -104,8 +106,9 @@ Provenance read(stored::Provenance::Reader in) {
                         .libc_version = as_string(in.getLibcVersion()),
                         .image_name = as_string(in.getImageName()),
                         .recorded_at = read_date(in.getRecordedUnixSeconds())};
-  for (const auto option : within_limit(in.getQemuOptions()))
+  for (const auto option : within_limit(in.getQemuOptions())) {
     provenance.qemu_options.push_back(as_string(option));
+  }
   return provenance;
 }
 

@@ -44,8 +44,10 @@ bool same_frames(std::string_view stored, std::string_view derived) {
 }
 
 bool same_value(const Statement& stored, const Statement& derived, int column) {
-  if (sqlite3_column_type(stored.handle(), column) != sqlite3_column_type(derived.handle(), column))
+  if (sqlite3_column_type(stored.handle(), column) !=
+      sqlite3_column_type(derived.handle(), column)) {
     return false;
+  }
   const bool is_frame = sqlite3_column_name(derived.handle(), column) == std::string_view("data");
   return stored.bytes(column) == derived.bytes(column) ||
          (is_frame && same_frames(stored.bytes(column), derived.bytes(column)));

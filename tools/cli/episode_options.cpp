@@ -17,8 +17,9 @@ constexpr double max_multiplier = 10'000;
 std::optional<uint64_t> size_option(std::string_view name, const std::optional<std::string>& text) {
   if (!text) return std::nullopt;
   const std::optional<uint64_t> size_bytes = parse_size(*text);
-  if (!size_bytes)
+  if (!size_bytes) {
     throw InputError(fmt::format("{}: '{}' is not a size such as 512M or 2G", name, *text));
+  }
   return size_bytes;
 }
 
@@ -33,9 +34,10 @@ GuestNs seconds_option(std::string_view name, double seconds, double least) {
 std::chrono::sys_seconds date_option(const std::string& text) {
   using namespace std::chrono;
   const std::optional<sys_seconds> date = parse_date(text);
-  if (!date)
+  if (!date) {
     throw InputError(
         fmt::format("--date: '{}' is not a date such as 2026-06-01 or 2026-06-01T12:00:00Z", text));
+  }
   if (*date < sys_days(1971y / 1 / 1) || *date >= sys_days(2200y / 1 / 1)) {
     throw InputError(fmt::format("--date: '{}' is not in the years 1971 to 2199", text));
   }
@@ -46,8 +48,9 @@ std::map<std::string, std::string> pairs_option(const std::vector<std::string>& 
   std::map<std::string, std::string> pairs;
   for (const std::string& text : texts) {
     const size_t equals = text.find('=');
-    if (equals == std::string::npos)
+    if (equals == std::string::npos) {
       throw InputError(fmt::format("--agent-option: '{}' is not KEY=VALUE", text));
+    }
     pairs[text.substr(0, equals)] = text.substr(equals + 1);
   }
   return pairs;
@@ -61,8 +64,9 @@ Faults faults_from_environment() {
                                            {"tlb-race", &faults.tlb_race},
                                            {"panic-on-oom", &faults.panic_on_oom}};
   for (std::string name; std::getline(list, name, ',');) {
-    if (!known.contains(name))
+    if (!known.contains(name)) {
       throw InputError(fmt::format("REPRISE_FAULTS: there is no fault '{}'", name));
+    }
     *known.at(name) = true;
   }
   return faults;
@@ -115,8 +119,9 @@ Environment granted_variables(const std::vector<std::string>& names) {
   Environment granted;
   for (const std::string& name : names) {
     const auto found = host.find(name);
-    if (found == host.end())
+    if (found == host.end()) {
       throw InputError(fmt::format("--env: there is no variable named '{}' to pass on", name));
+    }
     granted.insert(*found);
   }
   return granted;
@@ -145,9 +150,10 @@ EpisodeSettings settings_from(const EpisodeOptions& options) {
                            .reward = options.reward,
                            .faults = faults_from_environment()};
   if (options.date) settings.date = date_option(*options.date);
-  if (options.agent_timeout_seconds)
+  if (options.agent_timeout_seconds) {
     settings.agent_timeout =
         seconds_option("--agent-timeout", *options.agent_timeout_seconds, 0.001);
+  }
   if (options.wall_limit_seconds) {
     settings.wall_limit = std::chrono::nanoseconds(
         seconds_option("--wall-limit", *options.wall_limit_seconds, 0.001).count);
@@ -171,8 +177,9 @@ std::map<std::string, std::vector<std::string>> spell_settings(const EpisodeOpti
 }
 
 uint64_t parse_io(const std::string& name) {
-  if (name != "head" && name != "full")
+  if (name != "head" && name != "full") {
     throw InputError(fmt::format("--io: '{}' is neither head nor full", name));
+  }
   return name == "full" ? full_data_bytes : head_data_bytes;
 }
 

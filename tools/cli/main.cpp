@@ -24,8 +24,9 @@ void declare_commands(Command& reprise) {
 ExitStatus run_reporting_errors(int argc, const char* const* argv) {
   try {
     const ExitStatus status = dispatch(argc, argv, declare_commands);
-    if (std::fflush(stdout) != 0 && errno != EPIPE)
+    if (std::fflush(stdout) != 0 && errno != EPIPE) {
       throw HostError("cannot write to standard output: " + errno_text());
+    }
     return status;
   } catch (const std::exception&) {
     const Failure failure = current_failure();

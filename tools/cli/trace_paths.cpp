@@ -19,8 +19,9 @@ std::vector<fs::path> expand_trace_paths(const std::vector<fs::path>& paths) {
     std::set<fs::path> found;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
       if (entry.is_regular_file() &&
-          (entry.path().extension() == ".trace" || looks_like_trace(entry)))
+          (entry.path().extension() == ".trace" || looks_like_trace(entry))) {
         found.insert(entry);
+      }
     }
     if (found.empty()) throw InputError(path.string() + " holds no traces");
     traces.insert(traces.end(), found.begin(), found.end());
@@ -30,10 +31,12 @@ std::vector<fs::path> expand_trace_paths(const std::vector<fs::path>& paths) {
 
 void check_report_path(const fs::path& path) {
   if (fs::is_directory(path)) throw InputError(path.string() + " is a folder");
-  if (!fs::is_directory(fs::absolute(path).parent_path()))
+  if (!fs::is_directory(fs::absolute(path).parent_path())) {
     throw InputError(path.string() + ": there is no such folder");
-  if (fs::is_regular_file(path) && looks_like_trace(path))
+  }
+  if (fs::is_regular_file(path) && looks_like_trace(path)) {
     throw InputError(path.string() + " is a trace, and a report would replace it");
+  }
 }
 
 }  // namespace reprise

@@ -61,8 +61,9 @@ Shard parse_shard(const std::string& text) {
   const size_t slash = text.find('/');
   const auto index = parse_count(text.substr(0, slash));
   const auto count = parse_count(text.substr(slash + 1));
-  if (slash == std::string::npos || !index || !count || *index >= *count)
+  if (slash == std::string::npos || !index || !count || *index >= *count) {
     throw InputError(fmt::format("--shard: '{}' is not I/N with I from 0 to N-1", text));
+  }
   return {*index, *count};
 }
 
@@ -100,15 +101,17 @@ std::optional<uint64_t> limit_for(const std::string& agent, const BatchOptions& 
 }
 
 BatchAgent check_agent(const std::string& name, const BatchOptions& options) {
-  if (std::ranges::count(options.agents, name) > 1)
+  if (std::ranges::count(options.agents, name) > 1) {
     throw InputError(fmt::format("--agent {} is given twice; --trials repeats episodes", name));
+  }
   const EpisodeSettings settings = settings_from({.agent_options = options_for(name, options)});
   // An agent does nothing until it is asked for an action.
   make_agent({.specification = name, .options = settings.agent_options, .solution = Action{}});
   BatchAgent agent{
       .name = name, .files_digest = digest_agent_files(name), .limit = limit_for(name, options)};
-  for (const auto& [key, value] : settings.agent_options)
+  for (const auto& [key, value] : settings.agent_options) {
     agent.options.push_back(fmt::format("{}={}", key, value));
+  }
   return agent;
 }
 
@@ -137,10 +140,12 @@ BatchPlan make_plan(const BatchOptions& options, const Notify& notify) {
 }
 
 BatchLimits make_limits(const BatchOptions& options) {
-  if (options.slurm && (options.shard || options.host_memory))
+  if (options.slurm && (options.shard || options.host_memory)) {
     throw InputError("--slurm sets --shard and --host-memory for each job itself");
-  if (!options.slurm && !options.slurm_options.empty())
+  }
+  if (!options.slurm && !options.slurm_options.empty()) {
     throw InputError("--slurm-option needs --slurm");
+  }
   in_range("--slurm-jobs", options.slurm_jobs);
   const std::optional<uint64_t> memory_bytes =
       options.host_memory ? parse_size(*options.host_memory) : available_memory_bytes();
@@ -156,8 +161,9 @@ BatchLimits make_limits(const BatchOptions& options) {
 JobArray make_job_array(const BatchOptions& options, const BatchPlan& plan,
                         const BatchLimits& limits, uint64_t episodes) {
   uint64_t episode_bytes = 0;
-  for (const Series& series : plan.series())
+  for (const Series& series : plan.series()) {
     episode_bytes = std::max(episode_bytes, plan.reserved_bytes(*series.scenario));
+  }
   JobArray array{
       .command = {fs::read_symlink("/proc/self/exe"), "batch", "." / options.suite},
       .jobs = std::min(options.slurm_jobs, round_up(episodes, limits.jobs) / limits.jobs),
@@ -207,8 +213,9 @@ void print_report_json(const Report& report, const BatchPlan& plan, const BatchF
   Json agents = Json::array();
   for (const AgentSummary& agent : report.agents) {
     Json outcomes;
-    for (const Outcome outcome : finished_outcomes)
+    for (const Outcome outcome : finished_outcomes) {
       outcomes[std::string(name_of(outcome))] = count_of(outcome, agent);
+    }
     agents.push_back({{"agent", agent.agent},
                       {"episodes", agent.episodes.planned},
                       {"finished", agent.episodes.finished},
@@ -240,15 +247,17 @@ void print_report(const Report& report, const BatchFolder& folder) {
   for (const AgentSummary& agent : report.agents) {
     rows.push_back(
         {agent.agent, fmt::format("{}/{}", agent.episodes.finished, agent.episodes.planned)});
-    for (const Outcome outcome : finished_outcomes)
+    for (const Outcome outcome : finished_outcomes) {
       rows.back().push_back(std::to_string(count_of(outcome, agent)));
+    }
   }
   print_table(rows);
   print_line(fmt::format("{}: {} of {} finished, {} recorded now; harness errors: {}",
                          folder.path().string(), report.episodes.finished, report.episodes.planned,
                          report.work.recorded, report.work.harness_errors));
-  for (const BatchProblem& problem : report.work.problems)
+  for (const BatchProblem& problem : report.work.problems) {
     print_line("missing: " + describe(problem));
+  }
   if (report.slurm_job) print_line(fmt::format("submitted as Slurm job {}", *report.slurm_job));
 }
 
@@ -281,8 +290,9 @@ ExitStatus batch(const BatchOptions& options) {
   options.json ? print_report_json(report, plan, folder) : print_report(report, folder);
 
   ExitStatus status = ExitStatus::done;
-  for (const BatchProblem& problem : problems)
+  for (const BatchProblem& problem : problems) {
     status = std::max(status, meaning_of(problem.kind).second);
+  }
   return status;
 }
 

@@ -47,9 +47,10 @@ std::string check_store() {
 Check program_check(const std::string& name, bool needed, const std::string& purpose) {
   return {name, needed, [=] {
             const auto path = find_program(name);
-            if (!path)
+            if (!path) {
               throw HostError(
                   fmt::format("not installed, and needed to {}; tools/setup installs it", purpose));
+            }
             return path->string();
           }};
 }
@@ -62,8 +63,9 @@ std::string check_namespaces() {
 
 std::string check_written_pages() {
   const Mapping page(-1, page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
-  if (WrittenPages(page.bytes(), false).incremental())
+  if (WrittenPages(page.bytes(), false).incremental()) {
     return "a digest hashes only the pages that its step wrote";
+  }
   throw HostError(
       "a digest hashes every page written so far; the quicker way takes Linux 6.7 and userfaultfd");
 }
@@ -72,8 +74,9 @@ std::string check_written_pages() {
 std::string check_backend(const Backend& backend) {
   const Store store(Store::default_root());
   const Notify notify = notify_on_stderr();
-  if (!Catalog(store, notify).find(std::string(base_image_name)))
+  if (!Catalog(store, notify).find(std::string(base_image_name))) {
     return "not tried: the first run builds " + std::string(base_image_name);
+  }
   const Scratch folder = store.scratch();
   const TraceDestination trace{folder.path() / "doctor.trace"};
   const Scenario scenario{.solution = Action{.command = "true"}};
@@ -82,8 +85,9 @@ std::string check_backend(const Backend& backend) {
                                         *agent, trace, notify);
   if (end.outcome != Outcome::unscored) throw HostError(end.error);
   if (!backend.exact_replay) return "recorded an episode";
-  if (replay_trace(store, TraceReader(trace.path), notify).divergence)
+  if (replay_trace(store, TraceReader(trace.path), notify).divergence) {
     throw HostError("a trial episode did not replay exactly");
+  }
   return "recorded an episode and replayed it exactly";
 }
 

@@ -93,12 +93,14 @@ TraceFidelity compare_folders(const fs::path& sandbox_folder, const fs::path& re
 ExitStatus fidelity(const FidelityOptions& options) {
   if (options.min_correlation > 1) throw InputError("--min-correlation must be from 0 to 1");
   if (options.table) {
-    if (options.sandbox || options.real_repeat)
+    if (options.sandbox || options.real_repeat) {
       throw InputError("--table takes the place of the folders; give one or the other");
+    }
     return from_table(options, *options.table);
   }
-  if (!options.sandbox || !options.real)
+  if (!options.sandbox || !options.real) {
     throw InputError("fidelity needs SANDBOX_DIR and REAL_DIR, or --table CSV");
+  }
 
   const TraceFidelity result =
       compare_folders(*options.sandbox, *options.real, options.real_repeat);

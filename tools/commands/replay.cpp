@@ -66,9 +66,10 @@ Attempt attempt(const fs::path& path, const std::optional<ReplayCopy>& copy, boo
     const std::string exact =
         fmt::format("exact, {} steps{}", done.result.steps,
                     trace.sealed() ? "" : " (the trace was interrupted there)");
-    if (!quiet)
+    if (!quiet) {
       print_line(
           fmt::format("{}: {}", path.string(), done.result.divergence ? done.test.failure : exact));
+    }
   } catch (const std::exception&) {
     const Failure failure = current_failure();
     const bool names_trace = failure.message.find(path.string()) != std::string::npos;

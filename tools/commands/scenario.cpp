@@ -66,8 +66,9 @@ std::vector<Plan> make_plans(const CheckOptions& options, const fs::path& traces
   for (const fs::path& folder : options.folders) {
     const Scenario scenario = load_scenario(folder, granted);
     std::string name = fs::canonical(folder).filename();
-    if (const size_t uses = names.count(*names.insert(name)); uses > 1)
+    if (const size_t uses = names.count(*names.insert(name)); uses > 1) {
       name += fmt::format(".{}", uses);
+    }
     plans.push_back({folder, traces / name, scenario.notices, plan_trials(folder, scenario)});
   }
   for (const Plan& plan : plans) {
@@ -114,8 +115,9 @@ Json check_one(const Plan& plan, const CheckOptions& options) {
   const Notify notify = notify_once_each();
   if (!options.json) print_line(plan.folder.string());
   Json report = {{"scenario", plan.folder}, {"ok", true}, {"notices", Json::array()}};
-  for (const Finding& notice : plan.notices)
+  for (const Finding& notice : plan.notices) {
     report["notices"].push_back({{"rule", notice.rule}, {"message", notice.message}});
+  }
 
   EpisodeOptions episode = options.episode;
   episode.scenario = plan.folder;
@@ -127,8 +129,9 @@ Json check_one(const Plan& plan, const CheckOptions& options) {
     Json& entry = report["trials"].emplace_back(trial_json(trial, result));
     entry["trace"] = options.output ? Json(episode.output.path) : Json();
   }
-  if (plan.trials.back().kind != Trial::Kind::wrong)
+  if (plan.trials.back().kind != Trial::Kind::wrong) {
     notify.note((plan.folder / "wrong").string() + ": no wrong solution tests the verifier");
+  }
   return report;
 }
 

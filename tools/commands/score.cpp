@@ -21,8 +21,9 @@ struct ScoreOptions {
 ExitStatus score(const ScoreOptions& options) {
   if (options.csv) check_report_path(*options.csv);
   if (options.junit) check_report_path(*options.junit);
-  if (options.csv && options.csv == options.junit)
+  if (options.csv && options.csv == options.junit) {
     throw InputError("--csv and --junit name the same file");
+  }
 
   Caveats caveats;
   const std::vector<Sample> samples = read_samples(options.traces, caveats);

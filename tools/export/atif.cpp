@@ -60,8 +60,9 @@ class Trajectory {
                                     {"function_name", name_of(step.action.tool)},
                                     {"arguments", arguments_json(step.action)}});
     ordered_json facts = step_json(step);
-    for (const char* said : {"tool", "command", "path", "intent", "stdout", "stderr"})
+    for (const char* said : {"tool", "command", "path", "intent", "stdout", "stderr"}) {
       facts.erase(said);
+    }
     target["observation"]["results"].push_back(
         {{"source_call_id", id}, {"content", step_text(step, max_file_bytes)}, {"extra", facts}});
   }
@@ -84,8 +85,9 @@ class Trajectory {
 
 std::map<uint32_t, Prelude> preludes_of(const TraceReader& trace) {
   std::map<uint32_t, Prelude> preludes;
-  for (auto& [step, message] : trace.messages())
+  for (auto& [step, message] : trace.messages()) {
     preludes[step].messages.push_back(std::move(message));
+  }
   for (const auto& [step, call] : trace.model_calls()) {
     if (call.status / 100 != 2) continue;
     Prelude& prelude = preludes[step];

@@ -59,8 +59,9 @@ void turn_away_calls(McpServer& server, const std::string& text,
 }
 
 std::string over_text(const Conclusion& conclusion) {
-  if (conclusion.outcome == Outcome::harness_error)
+  if (conclusion.outcome == Outcome::harness_error) {
     return "The sandbox failed: " + conclusion.error;
+  }
   return fmt::format("The episode is over ({}).", conclusion.end_reason);
 }
 

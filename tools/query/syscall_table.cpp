@@ -69,8 +69,9 @@ struct StepRange {
 
 // A plan is a string with one of these letters for each value that `step` is compared with.
 std::optional<char> comparison_of(int operation) {
-  if (operation == SQLITE_INDEX_CONSTRAINT_EQ || operation == SQLITE_INDEX_CONSTRAINT_IS)
+  if (operation == SQLITE_INDEX_CONSTRAINT_EQ || operation == SQLITE_INDEX_CONSTRAINT_IS) {
     return '=';
+  }
   if (operation == SQLITE_INDEX_CONSTRAINT_LT) return '<';
   if (operation == SQLITE_INDEX_CONSTRAINT_LE) return 'l';
   if (operation == SQLITE_INDEX_CONSTRAINT_GT) return '>';

@@ -63,9 +63,10 @@ void print_block(std::string_view margin, std::string_view text, bool in_full) {
 
 void print_output(std::string_view margin, const Output& output, bool in_full) {
   print_block(margin, output.kept, in_full);
-  if (output.truncated())
+  if (output.truncated()) {
     print_line(fmt::format("    (only the start and the end of {} were kept)",
                            format_size(output.size_bytes)));
+  }
 }
 
 void print_changes(const StepResult& result, bool in_full) {
@@ -75,8 +76,9 @@ void print_changes(const StepResult& result, bool in_full) {
     print_line(fmt::format("  {} {}", name_of(result.changes[i].change),
                            printable_line(result.changes[i].path)));
   }
-  if (shown < result.changes.size())
+  if (shown < result.changes.size()) {
     print_line(fmt::format("    ({} more files)", result.changes.size() - shown));
+  }
   if (result.changes_truncated) print_line("    (more files changed than could be listed)");
 }
 
@@ -97,8 +99,9 @@ void print_outcome(const TraceReader& trace) {
   const Conclusion& end = trace.conclusion();
   std::string line = fmt::format("outcome: {}", name_of(end.outcome));
   if (end.reward) line += fmt::format(", reward {}", *end.reward);
-  if (!end.end_reason.empty() && end.end_reason != name_of(end.outcome))
+  if (!end.end_reason.empty() && end.end_reason != name_of(end.outcome)) {
     line += fmt::format(" (end: {})", printable_line(end.end_reason));
+  }
   if (!trace.sealed()) line += " (the trace was never sealed)";
   print_line(line);
   for (const auto& [name, value] : end.rewards) {
@@ -140,9 +143,10 @@ void print_episode(const TraceReader& trace, std::optional<uint32_t> only_step) 
     const bool wanted = index == only_step.value_or(index);
     if (!only_step) print_line("");
     for (; message != messages.end() && message->step == index; ++message) {
-      if (wanted)
+      if (wanted) {
         print_block(fmt::format("{}:", name_of(message->item.role)), message->item.text,
                     only_step.has_value());
+      }
     }
     if (wanted && index < trace.step_count()) print_step(trace.step(index), only_step.has_value());
     for (; finding != findings.end() && finding->step == index; ++finding) {

@@ -23,16 +23,18 @@ void judge(const Trial& trial, const TraceReader& trace, TrialResult& result) {
   const Conclusion& end = result.conclusion;
   if (!end.reward) {
     result.problem = fmt::format("{}: {}", name_of(end.outcome), end.error);
-    if (end.outcome == Outcome::verifier_error)
+    if (end.outcome == Outcome::verifier_error) {
       result.evidence = end_of_output(trace.step(trace.step_count() - 1));
+    }
     return;
   }
   const bool should_pass = trial.kind == Trial::Kind::oracle;
   if ((end.outcome == Outcome::passed) != should_pass) {
     result.problem =
         fmt::format("should {}, but has the reward {}", should_pass ? "pass" : "fail", *end.reward);
-    for (uint32_t index = 1; index < trace.step_count(); ++index)
+    for (uint32_t index = 1; index < trace.step_count(); ++index) {
       result.evidence += end_of_output(trace.step(index));
+    }
   } else if (const Step step = trace.step(1);
              trial.kind == Trial::Kind::wrong && step.result.exit_code != 0) {
     result.problem = fmt::format("broke down with exit code {}, and so does not test the verifier",
@@ -50,8 +52,9 @@ std::vector<Trial> plan_trials(const std::filesystem::path& folder, const Scenar
   }
   std::vector<Trial> trials{{Trial::Kind::oracle, "oracle", {*scenario.solution}},
                             {Trial::Kind::noop, "noop", {}}};
-  for (const auto& [name, action] : load_wrong_solutions(folder, *scenario.solution))
+  for (const auto& [name, action] : load_wrong_solutions(folder, *scenario.solution)) {
     trials.push_back({Trial::Kind::wrong, "wrong/" + name, {action}});
+  }
   return trials;
 }
 

@@ -37,8 +37,9 @@ std::vector<fs::path> write_template(const fs::path& folder, bool replace) {
   for (const TemplateFile& file : template_files) {
     const fs::path path = folder / file.path;
     std::error_code unknown;
-    if (!replace && fs::exists(fs::symlink_status(path, unknown)))
+    if (!replace && fs::exists(fs::symlink_status(path, unknown))) {
       throw InputError(path.string() + ": exists; pass --force to replace it");
+    }
   }
 
   std::vector<fs::path> written;
@@ -48,8 +49,9 @@ std::vector<fs::path> write_template(const fs::path& folder, bool replace) {
     fs::create_directories(path.parent_path(), error);
     if (error) throw InputError(path.parent_path().string() + ": " + error.message());
     write_file(path, file.content);
-    if (path.extension() == ".sh")
+    if (path.extension() == ".sh") {
       fs::permissions(path, fs::perms::owner_exec, fs::perm_options::add);
+    }
   }
   return written;
 }

@@ -112,8 +112,9 @@ void print_exceptions(const Comparison& comparison, const std::string& first_sid
   print_section(differing);
 
   TextRows unpaired{{fmt::format("unpaired ({} and real)", first_side), "because"}};
-  for (const auto& [sample, reason] : comparison.unpaired)
+  for (const auto& [sample, reason] : comparison.unpaired) {
     unpaired.push_back({sample.trace.string(), reason});
+  }
   print_section(unpaired);
 }
 
@@ -150,8 +151,9 @@ void print_fidelity(const TableFidelity& result) {
   print_section(task_rows(fidelity, text));
 
   TextRows unpaired{{"unpaired line", "task", "agent", "because"}};
-  for (const UnpairedRow& row : result.unpaired)
+  for (const UnpairedRow& row : result.unpaired) {
     unpaired.push_back({std::to_string(row.line), row.task, row.agent, row.reason});
+  }
   print_section(unpaired);
   text.print_reasons();
 }

@@ -53,8 +53,9 @@ void write_scores_junit(const std::filesystem::path& path, std::span<const Sampl
   for (const Sample& sample : samples) {
     if (sample.outcome != Outcome::unscored) tests.push_back(test_case(sample));
   }
-  for (const UnreadableTrace& file : caveats.unreadable)
+  for (const UnreadableTrace& file : caveats.unreadable) {
     tests.push_back({.name = file.trace.string(), .error = file.error});
+  }
   write_junit(path, "reprise score", tests);
 }
 

@@ -10,8 +10,9 @@ using Json = nlohmann::ordered_json;
 void put_counts(Json& object, const EpisodeCounts& counts) {
   object["episodes"] = counts.episodes;
   object["scored"] = counts.passes.count;
-  for (size_t i = 0; i < counts.by_outcome.size(); ++i)
+  for (size_t i = 0; i < counts.by_outcome.size(); ++i) {
     object["outcomes"][std::string(names<Outcome>[i])] = counts.by_outcome[i];
+  }
   object["input_tokens"] = counts.usage.input_tokens;
   object["output_tokens"] = counts.usage.output_tokens;
   object["cpu_ns"] = counts.usage.cpu.count;

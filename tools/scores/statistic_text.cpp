@@ -34,8 +34,9 @@ std::string StatisticText::mark(const Undefined& undefined) {
 
 void StatisticText::print_reasons() const {
   if (!reasons_.empty()) print_line("");
-  for (size_t i = 0; i < reasons_.size(); ++i)
+  for (size_t i = 0; i < reasons_.size(); ++i) {
     print_line(fmt::format("[{}] undefined: {}", i + 1, reasons_[i]));
+  }
 }
 
 void print_section(const TextRows& rows) {

@@ -36,11 +36,13 @@ json take_extra_fields(AgentOptions& options) {
   json fields = parse_json_or_null(options.text("extra").value_or("{}"));
   if (!fields.is_object()) throw InputError("--agent-option extra: needs a JSON object");
   for (const char* key : {"model", "messages", "tools", "stream"}) {
-    if (fields.contains(key))
+    if (fields.contains(key)) {
       throw InputError(fmt::format("--agent-option extra: may not set {}", key));
+    }
   }
-  if (const auto temperature = options.number("temperature", 0, 2))
+  if (const auto temperature = options.number("temperature", 0, 2)) {
     fields["temperature"] = *temperature;
+  }
   return fields;
 }
 
@@ -108,8 +110,9 @@ class ModelAgent : public Agent {
       throw InputError("the reply reached its length limit and was cut off");
     }
     Action action = action_from_call(call.name, parse_json(call.arguments));
-    if (action.intent.empty())
+    if (action.intent.empty()) {
       action.intent = to_utf8(reply_.text.substr(0, max_borrowed_intent_bytes));
+    }
     return action;
   }
 

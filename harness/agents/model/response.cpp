@@ -66,11 +66,13 @@ Verdict judge_response(int status, std::string_view body) {
     if (member(value, "error").is_null()) return Verdict::answered;
   }
   if (status == 401 || status == 402 || status == 403) return Verdict::denied;
-  if (status == 429)
+  if (status == 429) {
     return holds(body, "insufficient_quota") ? Verdict::denied : Verdict::transient;
+  }
   const auto said = [body](std::string_view phrase) { return holds(body, phrase); };
-  if (status == 413 || std::ranges::any_of(context_full_phrases, said))
+  if (status == 413 || std::ranges::any_of(context_full_phrases, said)) {
     return Verdict::context_full;
+  }
   if (success || status == 408 || status == 409 || status >= 500) return Verdict::transient;
   return Verdict::bad_request;
 }

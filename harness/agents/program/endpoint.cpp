@@ -46,8 +46,9 @@ ModelRequest passed_on(const httplib::Request& request, const json& body, const 
   for (const char* name : {"anthropic-version", "anthropic-beta", "openai-beta",
                            "openai-organization", "openai-project"}) {
     const std::string value = request.get_header_value(name);
-    if (!value.empty())
+    if (!value.empty()) {
       passed.headers.push_back(fmt::format("{}: {}", name, printable_line(value)));
+    }
   }
   if (!api.version_header.empty() && !request.has_header("anthropic-version")) {
     passed.headers.emplace_back(api.version_header);

@@ -28,8 +28,9 @@ void check_program_exists(const std::string& command) {
   const bool exists = word.find('/') != std::string::npos
                           ? find_program(word).has_value()
                           : Process({{"/bin/sh", "-c", "command -v -- \"$0\"", word}}).wait() == 0;
-  if (!exists)
+  if (!exists) {
     throw InputError(fmt::format("--agent exec: {} is not a program that can be run", word));
+  }
 }
 
 std::optional<Provider> take_provider(AgentOptions& options, const Notify& notify) {
@@ -90,8 +91,9 @@ class ProgramAgent : public Agent {
       await_overdue_calls(turn);
       if (relay_.budget_refused() || Clock::now() >= turn.deadline()) return Stop{};
       if (line) {
-        if (auto decision = act_on(without_keys(std::move(*line)), turn))
+        if (auto decision = act_on(without_keys(std::move(*line)), turn)) {
           return std::move(*decision);
+        }
       } else if (status) {
         return exited(turn, *status);
       } else {

@@ -51,7 +51,7 @@ class TurnRelay : public Turn {
     using Time = std::chrono::steady_clock::time_point;
     return closed_ ? Time::min() : Time::max();
   }
-  std::chrono::steady_clock::time_point wall_deadline() override { return deadline(); }
+  std::chrono::steady_clock::time_point wall_deadline() const override { return deadline(); }
 
   void excuse(std::chrono::nanoseconds lost) override {
     errands_.push([lost](Turn& turn) { turn.excuse(lost); });

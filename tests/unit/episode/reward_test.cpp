@@ -19,16 +19,18 @@ bool is_error(const Conclusion& conclusion) {
 }
 
 TEST_CASE("a reward is one number, however it was saved") {
-  for (const char* text : {"1", "1\r\n", "\xef\xbb\xbf 1.0\n\n", "+1", "1e0"})
+  for (const char* text : {"1", "1\r\n", "\xef\xbb\xbf 1.0\n\n", "+1", "1e0"}) {
     CHECK(from_text(text).outcome == Outcome::passed);
+  }
   CHECK(from_text(".5").reward == 0.5);
   CHECK(from_text("0.999").outcome == Outcome::failed);
   CHECK(from_text("-1").reward == -1);
 }
 
 TEST_CASE("what is not a finite number is an error, and never a zero") {
-  for (const char* text : {"", " \n", "nan", "inf", "1e999", "1\n0", "0,5", "true", "+", "+-1"})
+  for (const char* text : {"", " \n", "nan", "inf", "1e999", "1\n0", "0,5", "true", "+", "+-1"}) {
     CHECK_MESSAGE(is_error(from_text(text)), text);
+  }
   for (const char* text : {"", "{}", "1", "[1]", R"({"a": NaN})", R"({"a": 1e999})",
                            R"({"a": "1"})", R"({"a": null})"}) {
     CHECK_MESSAGE(is_error(from_json(text)), text);

@@ -68,8 +68,9 @@ TEST_CASE("a block with a changed byte is read or refused, and never read past i
         try {
           read_block(block, events);
           for (const SyscallEvent& event : events) {
-            for (const Capture& capture : event.captures)
+            for (const Capture& capture : event.captures) {
               RC_ASSERT(capture.bytes.size() < block.size());
+            }
           }
         } catch (const DamagedData&) {
           ++refused;

@@ -29,8 +29,9 @@ TEST_CASE("commands that stay in the guest are not") {
   for (const std::string command :
        {"# apt-get install curl", "true  # pip install x", "echo 'run pip install first'",
         "curl http://localhost:8080/a.txt", "curl http://127.0.0.1/", "curl http://$HOST/a.txt",
-        "pip install --no-index x.whl", "pip list; make install", "command -v uvx", "npm test"})
+        "pip install --no-index x.whl", "pip list; make install", "command -v uvx", "npm test"}) {
     CHECK_MESSAGE(!find_download(command), command);
+  }
 }
 
 }  // namespace

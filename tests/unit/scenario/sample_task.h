@@ -58,8 +58,9 @@ class SampleTask {
   // A line for each: "RULE MESSAGE".
   std::string notices() const {
     std::string lines;
-    for (const Finding& notice : load().notices)
+    for (const Finding& notice : load().notices) {
       lines += notice.rule + " " + relative(notice.message) + "\n";
+    }
     return lines;
   }
 

@@ -129,8 +129,9 @@ TEST_CASE("a bad value is refused with its line and the cause") {
        "agent.network_mode: must be one of public, no-network, allowlist"},
       {"[environment.healthcheck]", "environment.healthcheck.command: is missing"},
   };
-  for (const auto& [settings, cause] : faults)
+  for (const auto& [settings, cause] : faults) {
     CHECK(refusal("\n" + settings) == "task.toml:2: " + cause);
+  }
   CHECK(refusal("\n\n[agent").starts_with("task.toml:3: "));
 }
 

@@ -54,8 +54,9 @@ TEST_CASE("tau-bench's outcomes give its published scores" *
   const std::filesystem::path corpus = std::getenv("REPRISE_CORPUS");
   const std::vector<CsvRow> rows = parse_csv(read_file(corpus / "taubench/airline_gpt4o.csv"), ',');
   Samples samples;
-  for (const CsvRow& row : std::span(rows).subspan(1))
+  for (const CsvRow& row : std::span(rows).subspan(1)) {
     samples.add(row.cells[0], "gpt-4o", {row.cells[2] == "1" ? passed : failed});
+  }
 
   const AgentScore score = score_samples(samples.all).agents.at(0);
   CHECK(*score.pass_rate.standard_error == Approx(0.052216191).epsilon(1e-9));

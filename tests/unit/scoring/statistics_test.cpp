@@ -182,8 +182,9 @@ TEST_CASE("MMRV is what its definition gives") {
     for (const Point& i : points) {
       double worst = 0;
       for (const Point& j : points) {
-        if ((i.sandbox > j.sandbox) != (i.real > j.real))
+        if ((i.sandbox > j.sandbox) != (i.real > j.real)) {
           worst = std::max(worst, std::abs(i.real - j.real));
+        }
       }
       sum += worst;
     }

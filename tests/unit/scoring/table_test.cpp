@@ -67,8 +67,9 @@ TEST_CASE("a table that could mean two things is refused, with the line and the 
       {"t,a,1,1\ncaf\xe9,a,1,1\n", "t.csv:3: this is not UTF-8"},
       {std::string(1, 0), "t.csv:2: this holds a NUL byte"},
       {"", "t.csv:1: no row below this header has both"}};
-  for (const auto& test : cases)
+  for (const auto& test : cases) {
     CHECK(refusal(std::string(header) + test.first).substr(0, test.second.size()) == test.second);
+  }
   CHECK(refusal("Title\ntask;agent;real;sim\n").starts_with("t.csv:2: no column is named sandbox"));
   CHECK(refusal("task,agent,real,sandbox,Real\n") == "t.csv:1: two columns are named real");
   CHECK(refusal("").starts_with("t.csv: no column is named task"));
@@ -88,8 +89,10 @@ TEST_CASE("a column named trial tells repeated rows apart") {
 }
 
 TEST_CASE("exported text stays text") {
-  for (const std::string text : {"=1+1", "+1", "-1", "@SUM(A1)", " =1", "007", "1-2", "1e5", ".5"})
+  for (const std::string text :
+       {"=1+1", "+1", "-1", "@SUM(A1)", " =1", "007", "1-2", "1e5", ".5"}) {
     CHECK(text_cell(text) == "\"'" + text + "\"");
+  }
   CHECK(text_cell("3d-model") == "\"3d-model\"");
   CHECK(text_cell("a,\"b\"") == "\"a,\"\"b\"\"\"");
   CHECK(text_cell("") == "\"\"");
