@@ -82,6 +82,8 @@ void build_agent_view() {
   fs::current_path("/");
   mount_dev();
   mount_proc();
+  // Through oom_score_adj a command could have this process killed, and the namespace with it.
+  bind_read_only("/proc/1", "/proc/1");
   mount_sys();
 }
 

@@ -13,7 +13,7 @@ namespace {
 constexpr uint64_t alignment_bytes = 2 * mib;
 
 // The kernel, the mailbox and the daemon; and the kernel's 64 bytes for each page of RAM and pmem.
-constexpr uint64_t fixed_overhead_bytes = 128 * mib;
+constexpr uint64_t fixed_overhead_bytes = 192 * mib;
 constexpr uint64_t bytes_per_overhead_byte = 48;
 
 class Options {

@@ -137,15 +137,17 @@ def test_a_fork_bomb(reprise):
 
 @pytest.mark.slow
 def test_running_out_of_memory_and_of_disk(reprise):
-    memory, disk, refused, freed = survive(
+    memory, events, disk, refused, freed = survive(
         reprise,
         "echo 1000 > /proc/1/oom_score_adj; tail /dev/zero",
+        "grep -x 'oom [0-9]*' /sys/fs/cgroup/memory.events",
         "cat /dev/zero > big",
         {"tool": "write_file", "path": "more", "content": "x" * MIB},
         "rm big && echo room > more",
         options=SMALL_MACHINE,
     )
     assert (memory["exit_code"], memory["timed_out"]) == (137, False)
+    assert int(events["stdout"].split()[1]) > 0, "the machine ran out before the episode's limit"
     assert disk["exit_code"] == refused["exit_code"] == 1
     assert "No space left" in disk["stderr"] and "No space left" in refused["stderr"]
     assert freed["exit_code"] == 0
