@@ -15,8 +15,8 @@ def test_memory_and_storage(reprise):
         "fallocate -l 48M /second",
         options=[write_scenario(reprise, settings)],
     )
-    assert [step["exit_code"] for step in episode["steps"]] == [0, 1, 0, 1]
-    assert "memory exhausted" in episode["steps"][1]["stderr"]
+    assert [step["exit_code"] for step in episode["steps"]] == [0, 137, 0, 1]
+    assert episode["steps"][1]["ending"] == "signalled"
     assert "No space left" in episode["steps"][3]["stderr"]
 
 
