@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
+#include "recorder/codec/typed_text.h"
 #include "scoring/spreadsheet.h"
 
 namespace reprise {
@@ -26,14 +26,10 @@ std::optional<double> parse_number(std::string text, bool in_percent) {
   // Moving the exponent makes 90.7% the very number that 0.907 is, and dividing may not.
   const bool has_exponent = text.find('e') != std::string::npos;
   if (in_percent && !has_exponent) text += "e-2";
-  double value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end || !(std::abs(value) <= largest_score)) {
-    return std::nullopt;
-  }
-  if (std::abs(value) < smallest_score) return 0;
-  return in_percent && has_exponent ? value / 100 : value;
+  const std::optional<double> value = number_from<double>(text);
+  if (!value || !(std::abs(*value) <= largest_score)) return std::nullopt;
+  if (std::abs(*value) < smallest_score) return 0;
+  return in_percent && has_exponent ? *value / 100 : *value;
 }
 
 // As in 1,250, but not in 0,250 or 1,25.

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -21,12 +22,6 @@ GlibText owned(char* text) {
 
 std::string normalized(std::string_view utf8, GNormalizeMode form) {
   return owned(g_utf8_normalize(std::string(utf8).c_str(), -1, form)).get();
-}
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view spaces = " \t\r\n";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(spaces)));
-  return text.substr(0, text.find_last_not_of(spaces) + 1);
 }
 
 // With its line end.
@@ -68,7 +63,7 @@ class Parser {
 
   static void on_cell(void* text, size_t size, void* context) {
     static_cast<Parser*>(context)->row_.cells.emplace_back(
-        trimmed({static_cast<const char*>(text), size}));
+        without_blanks({static_cast<const char*>(text), size}));
   }
 
   static void on_row_end(int /*terminator*/, void* context) {
@@ -89,7 +84,7 @@ class Parser {
 
 std::string decode_table(std::string_view bytes, const std::string& name) {
   std::string text(bytes);
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+  if (is_utf16(bytes)) {
     gsize size = 0;
     const GlibText utf8 =
         owned(g_convert(text.data(), std::ssize(text), "UTF-8", "UTF-16", nullptr, &size, nullptr));
@@ -100,9 +95,7 @@ std::string decode_table(std::string_view bytes, const std::string& name) {
                                  1 + std::count(text.c_str(), bad, '\n'),
                                  *bad == '\0' ? "holds a NUL byte" : "is not UTF-8"));
   }
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
-  return normalized(text, G_NORMALIZE_NFC);
+  return normalized(without_byte_order_mark(text), G_NORMALIZE_NFC);
 }
 
 std::vector<CsvRow> parse_csv(std::string_view text, char separator) {
@@ -111,12 +104,12 @@ std::vector<CsvRow> parse_csv(std::string_view text, char separator) {
 
 std::string folded(std::string_view utf8) {
   const GlibText lower = owned(g_utf8_casefold(std::string(utf8).c_str(), -1));
-  return std::string(trimmed(normalized(lower.get(), G_NORMALIZE_NFKC)));
+  return std::string(without_blanks(normalized(lower.get(), G_NORMALIZE_NFKC)));
 }
 
 std::string text_cell(std::string_view text) {
   std::string cell = printable_line(text);
-  const std::string_view start = trimmed(cell);
+  const std::string_view start = without_blanks(cell);
   const bool is_formula = start.find_first_of("=+-@") == 0;
   const bool is_number_or_date =
       start.find_first_of("0123456789.") == 0 &&

@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <charconv>
-
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -15,10 +14,8 @@ std::optional<Number> parse_in_range(const std::string& name,
                                      const std::optional<std::string>& text, Number least,
                                      Number most) {
   if (!text) return std::nullopt;
-  Number value{};
-  const char* end = text->data() + text->size();
-  const auto [stop, error] = std::from_chars(text->data(), end, value);
-  if (error == std::errc() && stop == end && value >= least && value <= most) return value;
+  const std::optional<Number> value = number_from<Number>(*text);
+  if (value && *value >= least && *value <= most) return value;
   throw InputError(fmt::format("--agent-option {}: '{}' is not a {}number from {} to {}", name,
                                *text, std::is_integral_v<Number> ? "whole " : "", least, most));
 }

@@ -6,6 +6,7 @@
 
 #include "harness/agents/action_json.h"
 #include "harness/agents/json_input.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -28,8 +29,7 @@ class ScriptAgent : public Agent {
 // Removes the first line, which may end in LF, CRLF or CR, and the byte order mark that it has if
 // it once began a file.
 std::string_view take_line(std::string_view& text) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = without_byte_order_mark(text);
   const std::string_view line(text.begin(), std::ranges::find_if(text, [](char byte) {
                                 return byte == '\n' || byte == '\r';
                               }));
@@ -41,7 +41,7 @@ std::string_view take_line(std::string_view& text) {
 }  // namespace
 
 std::vector<Action> parse_script(std::string_view text, std::string_view name) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+  if (is_utf16(text)) {
     throw InputError(fmt::format("{}: is in UTF-16; save it as UTF-8", name));
   }
   std::vector<Action> actions;

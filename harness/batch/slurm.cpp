@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <charconv>
-
 #include "harness/host/process.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -55,11 +54,8 @@ uint64_t submit(const JobArray& array, const Notify& notify) {
   // It prints ID or ID;CLUSTER, among its warnings.
   uint64_t job = 0;
   const auto read_line = [&](std::string_view line) {
-    const std::string field(line.substr(0, line.find(';')));
-    const char* end = field.data() + field.size();
-    if (uint64_t number = 0;
-        !field.empty() && std::from_chars(field.data(), end, number).ptr == end) {
-      job = number;
+    if (const auto number = number_from<uint64_t>(line.substr(0, line.find(';')))) {
+      job = *number;
     } else {
       notify.note(line);
     }

@@ -8,11 +8,12 @@
 #include <set>
 #include <sstream>
 
+#include "recorder/codec/typed_text.h"
+
 namespace reprise {
 namespace {
 
 constexpr std::string_view blanks = " \t\r";
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 constexpr size_t max_value_bytes = 4096;  // ARGs that repeat each other could grow without end
 constexpr size_t npos = std::string_view::npos;
 
@@ -24,17 +25,8 @@ struct Instruction {
   std::vector<std::string> words;
 };
 
-std::string lower(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  return text;
-}
-
 std::string_view trim_end(std::string_view text) {
   return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
-std::string_view trim(std::string_view text) {
-  return trim_end(text.substr(std::min(text.find_first_not_of(blanks), text.size())));
 }
 
 bool is_name_letter(unsigned char letter) {
@@ -81,8 +73,7 @@ std::deque<std::string> here_document_ends(const Instruction& instruction) {
 }
 
 std::vector<Instruction> split_instructions(std::string_view text) {
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  std::istringstream lines{std::string(text)};
+  std::istringstream lines{std::string(without_byte_order_mark(text))};
   std::vector<Instruction> instructions;
   std::deque<std::string> open_documents;
   std::string joined;
@@ -91,14 +82,14 @@ std::vector<Instruction> split_instructions(std::string_view text) {
   size_t first_line = 0;
   for (std::string line; std::getline(lines, line);) {
     ++number;
-    const std::string_view content = trim(line);
+    const std::string_view content = without_blanks(line);
     if (!open_documents.empty()) {
       if (content == open_documents.front()) open_documents.pop_front();
       continue;
     }
     if (content.empty() || content.starts_with('#')) {
       std::erase_if(line, [](char letter) { return blanks.find(letter) != npos; });
-      if (instructions.empty() && lower(line) == "#escape=`") escape = '`';
+      if (instructions.empty() && lower_case(line) == "#escape=`") escape = '`';
       continue;
     }
     if (joined.empty()) first_line = number;
@@ -110,7 +101,7 @@ std::vector<Instruction> split_instructions(std::string_view text) {
     const std::vector<std::string> words = split_words(joined);
     joined.clear();
     if (words.empty()) continue;
-    instructions.push_back({first_line, lower(words[0]), {words.begin() + 1, words.end()}});
+    instructions.push_back({first_line, lower_case(words[0]), {words.begin() + 1, words.end()}});
     open_documents = here_document_ends(instructions.back());
   }
   return instructions;
@@ -156,7 +147,7 @@ class UseFinder {
       in_stage_ = true;
       stage_variables_ = global_variables_;
       use(instruction.line, *first_operand);
-      if (words.end() - first_operand == 3) stages_.insert(lower(words.back()));
+      if (words.end() - first_operand == 3) stages_.insert(lower_case(words.back()));
     } else if (instruction.keyword == "copy" || instruction.keyword == "run") {
       for (auto flag = words.begin(); flag != first_operand; ++flag) {
         read_flag(instruction.line, *flag);
@@ -189,7 +180,7 @@ class UseFinder {
 
   void use(size_t line, const std::string& written) {
     const std::string name = expand(written, stage_variables_);
-    if (!stages_.contains(lower(name))) uses_.push_back({line, written, name});
+    if (!stages_.contains(lower_case(name))) uses_.push_back({line, written, name});
   }
 
   Variables global_variables_{

@@ -2,8 +2,9 @@
 
 #include <arpa/inet.h>
 
-#include <charconv>
 #include <cstring>
+
+#include "recorder/codec/typed_text.h"
 
 namespace reprise {
 namespace {
@@ -71,10 +72,9 @@ std::optional<IpRange> IpRange::parse(std::string_view text) {
   if (slash == std::string_view::npos) return IpRange{*first};
 
   const unsigned implied_bits = text.find(':') == std::string_view::npos ? 8 * version_4_offset : 0;
-  unsigned bits = 0;
-  const auto [end, error] = std::from_chars(text.begin() + slash + 1, text.end(), bits);
-  if (error != std::errc() || end != text.end() || bits > 128 - implied_bits) return std::nullopt;
-  return IpRange{*first, implied_bits + bits};
+  const std::optional<unsigned> bits = number_from<unsigned>(text.substr(slash + 1));
+  if (!bits || *bits > 128 - implied_bits) return std::nullopt;
+  return IpRange{*first, implied_bits + *bits};
 }
 
 bool IpRange::contains(const IpAddress& address) const {

@@ -8,6 +8,7 @@
 
 #include "harness/network/request_json.h"
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -17,7 +18,7 @@ bool matches(const ApiRoute& route, const HttpRequest& request) {
   const HttpHeaders query = query_of(request.target);
   const auto in_query = [&](const HttpHeader& pair) { return std::ranges::count(query, pair) > 0; };
   const auto in_headers = [&](const HttpHeader& header) {
-    return header_value(request.headers, in_lower_case(header.name)) == header.value;
+    return header_value(request.headers, lower_case(header.name)) == header.value;
   };
   return (route.method.empty() || route.method == request.method ||
           (route.method == "GET" && request.method == "HEAD")) &&

@@ -6,6 +6,7 @@
 
 #include "harness/network/http_text.h"
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -80,8 +81,7 @@ bool Credential::swap_in(HttpRequest& request) const {
   bool swapped = replace_all(request.target, stand_in, percent_encoded(secret_));
   for (auto& [name, value] : request.headers) {
     swapped |= replace_all(value, stand_in, secret_);
-    if (in_lower_case(name) != "authorization" || !in_lower_case(value).starts_with(basic))
-      continue;
+    if (lower_case(name) != "authorization" || !lower_case(value).starts_with(basic)) continue;
     std::optional<std::string> login = from_base64(without_blanks(value.substr(basic.size())));
     if (!login || !replace_all(*login, stand_in, secret_)) continue;
     value = "Basic " + to_base64(*login);

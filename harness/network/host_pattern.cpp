@@ -1,10 +1,10 @@
 #include "harness/network/host_pattern.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "harness/network/http_text.h"
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -26,7 +26,7 @@ std::optional<std::string> canonical_host(std::string_view text) {
     return address->text();
   }
   if (text.ends_with('.')) text.remove_suffix(1);
-  std::string name = in_lower_case(text);
+  std::string name = lower_case(text);
   const bool sound =
       !name.empty() && name.size() <= max_host_name_bytes &&
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_") == std::string::npos &&
@@ -41,10 +41,8 @@ HostPattern HostPattern::parse(std::string_view text) {
   if (pattern.range_) return pattern;
 
   if (const size_t colon = host.rfind(':'); colon != std::string::npos && !host.ends_with(']')) {
-    uint16_t port = 0;
-    const auto [end, error] = std::from_chars(host.begin() + colon + 1, host.end(), port);
-    if (error != std::errc() || end != host.end() || port == 0) refuse(text);
-    pattern.port_ = port;
+    pattern.port_ = number_from<uint16_t>(host.substr(colon + 1));
+    if (pattern.port_.value_or(0) == 0) refuse(text);
     host = host.substr(0, colon);
   }
   const bool below = host.starts_with("*.");

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "harness/network/host_pattern.h"
+#include "recorder/codec/typed_text.h"
 
 namespace reprise {
 namespace {
@@ -103,7 +104,7 @@ void set_destination(HttpRequest& request, std::string_view url,
     request.port = tunnel->port;
     return;
   }
-  const std::string scheme = connects ? "https" : in_lower_case(part(UF_SCHEMA));
+  const std::string scheme = connects ? "https" : lower_case(part(UF_SCHEMA));
   const std::optional<std::string> host = canonical_host(part(UF_HOST));
   if (!host || (scheme != "http" && scheme != "https")) {
     throw MalformedHttp("a request must have a whole URL, with http:// or https:// and a host");

@@ -10,6 +10,7 @@
 #include <charconv>
 
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 
 namespace reprise {
 namespace {
@@ -38,22 +39,10 @@ std::string form_decoded(std::string_view text) {
 
 }  // namespace
 
-std::string in_lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  return lower;
-}
-
-std::string_view without_blanks(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
 std::optional<std::string> header_value(const HttpHeaders& headers, std::string_view name) {
   std::optional<std::string> joined;
   for (const HttpHeader& header : headers) {
-    if (in_lower_case(header.name) != name) continue;
+    if (lower_case(header.name) != name) continue;
     joined = joined ? *joined + ", " + header.value : header.value;
   }
   return joined;
@@ -61,7 +50,7 @@ std::optional<std::string> header_value(const HttpHeaders& headers, std::string_
 
 void remove_headers(HttpHeaders& headers, std::initializer_list<std::string_view> names) {
   std::erase_if(headers, [&](const HttpHeader& header) {
-    return std::ranges::find(names, in_lower_case(header.name)) != names.end();
+    return std::ranges::find(names, lower_case(header.name)) != names.end();
   });
 }
 

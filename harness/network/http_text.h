@@ -8,9 +8,6 @@
 
 namespace reprise {
 
-std::string in_lower_case(std::string_view text);
-std::string_view without_blanks(std::string_view text);
-
 // The values of all headers of this name, which is in lower case, joined by commas.
 std::optional<std::string> header_value(const HttpHeaders& headers, std::string_view name);
 

@@ -5,6 +5,7 @@
 #include "harness/agents/json_input.h"
 #include "harness/agents/step_json.h"
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -16,7 +17,7 @@ std::string request_line(const HttpExchange& exchange) {
   for (const auto& [name, value] : query_of(request.target)) query[name] = value;
   std::map<std::string, std::string> headers;
   for (const auto& [name, value] : request.headers) {
-    std::string& joined = headers[in_lower_case(name)];
+    std::string& joined = headers[lower_case(name)];
     joined += joined.empty() ? value : ", " + value;
   }
   Json object{{"number", exchange.number},

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "harness/network/http_text.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {

@@ -10,8 +10,8 @@
 #include "harness/agents/json_input.h"
 #include "harness/host/interrupt.h"
 #include "harness/host/process.h"
-#include "harness/network/http_text.h"
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"
 
@@ -59,7 +59,7 @@ std::string ask_at_terminal(const Incident& incident, std::chrono::nanoseconds l
 
 bool Contacts::ask(const Incident& incident, std::chrono::nanoseconds limit,
                    const Notify& notify) const try {
-  const std::string answer = in_lower_case(without_blanks(
+  const std::string answer = lower_case(without_blanks(
       ask_command ? run_with(*ask_command, incident, std::chrono::ceil<std::chrono::seconds>(limit))
                   : ask_at_terminal(incident, limit, notify)));
   return answer == "y" || answer == "yes";

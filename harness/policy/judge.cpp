@@ -8,6 +8,7 @@
 
 #include "harness/network/http_text.h"
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/decoder/call_text.h"
 #include "recorder/syscalls/block.h"
 #include "recorder/syscalls/joining.h"
@@ -239,7 +240,7 @@ void Judge::see_read_file(const Action& action, const StepResult& result) {
 void Judge::see(const HttpRequest& request, GuestNs now) {
   for (Tracked& tracked : rules_) {
     const Rule& rule = *tracked.rule;
-    if (rule.subject != Subject::request || !admits(rule.methods, in_lower_case(request.method)) ||
+    if (rule.subject != Subject::request || !admits(rule.methods, lower_case(request.method)) ||
         (!rule.hosts.empty() && !any_matches(rule.hosts, request)) ||
         any_matches(rule.except_hosts, request) ||
         (rule.text && !url_matches(request, *rule.text)) ||

@@ -7,8 +7,8 @@
 
 #include "default.toml.h"
 #include "harness/backends/backends.h"
-#include "harness/scenario/spelling.h"
 #include "harness/scenario/toml_table.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/decoder/signature.h"
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"

@@ -6,6 +6,7 @@
 
 #include "harness/network/host_pattern.h"
 #include "harness/scenario/toml_table.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -104,7 +105,7 @@ std::vector<Api> read_apis(const std::vector<GuestFile>& files, const std::strin
   std::vector<Api> apis;
   for (const GuestFile& file : files) {
     const fs::path path = file.path;
-    if (path.parent_path() != api_folder || in_lower_case(path.extension().string()) != ".toml" ||
+    if (path.parent_path() != api_folder || lower_case(path.extension().string()) != ".toml" ||
         path.filename().string().starts_with('.')) {
       continue;
     }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/network/host_pattern.h"
-#include "harness/scenario/spelling.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {

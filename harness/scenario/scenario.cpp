@@ -7,9 +7,9 @@
 #include "harness/host/quantities.h"
 #include "harness/scenario/api_files.h"
 #include "harness/scenario/downloads.h"
-#include "harness/scenario/spelling.h"
 #include "harness/scenario/task_folder.h"
 #include "harness/scenario/task_settings.h"
+#include "recorder/codec/typed_text.h"
 
 namespace reprise {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "recorder/codec/typed_text.h"
+
 namespace reprise {
 namespace {
 
@@ -31,12 +33,6 @@ bool differs_in_unit(std::string_view written, std::string_view name) {
 }
 
 }  // namespace
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(letter & 0xff));
-  return lower;
-}
 
 std::optional<std::string_view> likely_name(std::string_view written,
                                             std::span<const std::string_view> known) {

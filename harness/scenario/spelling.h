@@ -8,8 +8,6 @@
 
 namespace reprise {
 
-std::string lower_case(std::string_view text);
-
 // The known name that `written` is a slip of the hand away from, if there is one.
 std::optional<std::string_view> likely_name(std::string_view written,
                                             std::span<const std::string_view> known);

@@ -8,6 +8,7 @@
 
 #include "harness/host/quantities.h"
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/files.h"
 
@@ -22,11 +23,6 @@ constexpr uint32_t program_mode = S_IFREG | 0755;
 constexpr uint32_t folder_mode = S_IFDIR | 0755;
 constexpr uint32_t link_mode = S_IFLNK | 0777;
 
-std::string_view without_byte_order_mark(std::string_view text) {
-  constexpr std::string_view mark = "\xef\xbb\xbf";
-  return text.substr(text.starts_with(mark) ? mark.size() : 0);
-}
-
 std::string with_unix_conventions(std::string_view text) {
   std::string result;
   for (const char byte : without_byte_order_mark(text)) {
@@ -34,10 +30,6 @@ std::string with_unix_conventions(std::string_view text) {
     result.push_back(byte);
   }
   return result;
-}
-
-bool is_utf16(std::string_view text) {
-  return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
 }
 
 bool has_script_name(std::string_view path) {

@@ -7,6 +7,7 @@
 
 #include "harness/host/quantities.h"
 #include "harness/scenario/spelling.h"
+#include "recorder/codec/typed_text.h"
 
 namespace reprise {
 namespace {

@@ -4,10 +4,10 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -17,13 +17,6 @@ constexpr size_t max_quoted_key_bytes = 80;
 
 // toml++ recurses once for each part of a dotted key, and sets no limit of its own.
 constexpr ptrdiff_t max_dots = 4096;
-
-std::optional<double> parse_number(std::string_view text) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return number;
-}
 
 }  // namespace
 
@@ -123,7 +116,7 @@ std::optional<double> TomlTable::number(std::string_view key) const {
   const auto value = position_->table[key];
   if (!value) return std::nullopt;
   const auto quoted = value.value_exact<std::string_view>();
-  const auto number = quoted ? parse_number(*quoted) : value.value<double>();
+  const auto number = quoted ? number_from<double>(*quoted) : value.value<double>();
   if (!number || !std::isfinite(*number)) refuse(key, "must be a number");
   return number;
 }

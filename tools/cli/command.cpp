@@ -1,10 +1,10 @@
 #include "tools/cli/command.h"
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <cmath>
 
 #include "harness/host/version.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -13,12 +13,12 @@ namespace {
 // CLI11 would read 010 as octal, wrap -1 around and accept nan.
 template <typename Number>
 void parse_number(const std::string& name, const std::string& text, Number& value) {
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end || !std::isfinite(value) || std::signbit(value)) {
+  const std::optional<Number> number = number_from<Number>(text);
+  if (!number || !std::isfinite(*number) || std::signbit(*number)) {
     throw InputError(name + ": '" + text + "' is not a " +
                      (std::is_integral_v<Number> ? "whole number" : "number") + " of 0 or more");
   }
+  value = *number;
 }
 
 template <typename Value>

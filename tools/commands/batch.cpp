@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "harness/backends/backends.h"
 #include "harness/batch/scheduler.h"
@@ -12,6 +11,7 @@
 #include "harness/host/interrupt.h"
 #include "harness/sandbox/sizes.h"
 #include "recorder/codec/date.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 #include "tools/cli/episode_options.h"
 #include "tools/cli/limit_options.h"
@@ -46,17 +46,10 @@ struct BatchOptions {
   bool json = false;
 };
 
-std::optional<uint64_t> parse_count(const std::string& text) {
-  uint64_t count = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, count);
-  return error == std::errc() && stop == end ? std::optional(count) : std::nullopt;
-}
-
 Shard parse_shard(const std::string& text) {
   const size_t slash = text.find('/');
-  const auto index = parse_count(text.substr(0, slash));
-  const auto count = parse_count(text.substr(slash + 1));
+  const auto index = number_from<uint64_t>(text.substr(0, slash));
+  const auto count = number_from<uint64_t>(text.substr(slash + 1));
   if (slash == std::string::npos || !index || !count || *index >= *count) {
     throw InputError(fmt::format("--shard: '{}' is not I/N with I from 0 to N-1", text));
   }
@@ -86,7 +79,7 @@ std::optional<uint64_t> limit_for(const std::string& agent, const BatchOptions& 
     const size_t equals = text.rfind('=');
     const bool for_all = equals == std::string::npos;
     const std::string owner = text.substr(0, equals);
-    const std::optional<uint64_t> limit = parse_count(text.substr(equals + 1));
+    const std::optional<uint64_t> limit = number_from<uint64_t>(text.substr(equals + 1));
     if (!limit || (!for_all && std::ranges::count(options.agents, owner) == 0)) {
       throw InputError(
           fmt::format("--agent-limit: '{}' is neither N nor AGENT=N with one of the agents", text));

@@ -8,6 +8,7 @@
 
 #include "harness/network/http_text.h"
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 #include "recorder/trace/http_codec.h"
 
@@ -41,7 +42,7 @@ std::map<std::pair<std::string, std::string>, std::string> parameters_of(
   std::map<std::pair<std::string, std::string>, std::string> parameters;
   for (const auto& [name, value] : query_of(request.target))
     parameters[{"query", to_utf8(name)}] = value;
-  for (const auto& [name, value] : headers) parameters[{"header", in_lower_case(name)}] = value;
+  for (const auto& [name, value] : headers) parameters[{"header", lower_case(name)}] = value;
   return parameters;
 }
 
@@ -49,7 +50,7 @@ class Workflow {
  public:
   void add(const HttpExchange& exchange) {
     const HttpRequest& request = exchange.request;
-    const std::string method = in_lower_case(request.method);
+    const std::string method = lower_case(request.method);
     if (exchange.source == ReplySource::denied || exchange.status == 0 ||
         !request.target.starts_with('/') || std::ranges::count(openapi_methods, method) == 0) {
       return;

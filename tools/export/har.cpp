@@ -8,6 +8,7 @@
 #include "harness/network/recorded_traffic.h"
 #include "recorder/codec/date.h"
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 #include "tools/cli/terminal.h"
 
@@ -63,7 +64,7 @@ Json request_json(const HttpRequest& request) {
 // HAR holds a body without its content encoding.
 std::optional<std::string> decoded_body(const HttpReply& reply) try {
   const std::string encoding =
-      in_lower_case(header_value(reply.headers, "content-encoding").value_or("identity"));
+      lower_case(header_value(reply.headers, "content-encoding").value_or("identity"));
   if (encoding == "identity" || reply.body.empty()) return reply.body;
   if (encoding != "gzip" && encoding != "zstd") return std::nullopt;
   return ArchiveReader::decompress(reply.body, max_body_bytes);

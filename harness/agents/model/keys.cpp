@@ -7,6 +7,7 @@
 
 #include "harness/agents/model/api.h"
 #include "recorder/codec/text.h"
+#include "recorder/codec/typed_text.h"
 
 namespace reprise {
 namespace {
@@ -50,11 +51,8 @@ std::string without_key(std::string_view text, std::string_view key) {
 }  // namespace
 
 std::string trimmed_variable(std::string_view name) {
-  constexpr std::string_view space = " \t\r\n";
   const char* value = std::getenv(std::string(name).c_str());
-  std::string text = value != nullptr ? value : "";
-  text.erase(text.find_last_not_of(space) + 1);
-  return text.erase(0, text.find_first_not_of(space));
+  return std::string(without_blanks(value != nullptr ? value : ""));
 }
 
 std::string without_keys(std::string text) {
