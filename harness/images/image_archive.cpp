@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "harness/agents/json_input.h"
 #include "harness/images/archive_reader.h"
 #include "harness/images/catalog.h"
 #include "harness/images/image_name.h"
@@ -70,7 +71,7 @@ class Members {
 std::vector<ArchivedImage> read_docker_archive(const Store& store, const Members& members) {
   std::vector<ArchivedImage> images;
   for (const Json& entry : read_json(members.file("manifest.json"))) {
-    const fs::path config = text_member(entry, "Config");
+    const fs::path config = string_in(entry, "Config");
     // The file is named by its hash, with or without ".json".
     const auto digest = Sha256::from_hex(config.stem().native());
     if (digest && *digest != Sha256::of_file(members.file(config))) {
@@ -90,8 +91,8 @@ std::vector<ArchivedImage> read_docker_archive(const Store& store, const Members
 
 bool suits_guest(const Json& descriptor) {
   const Json& platform = member(descriptor, "platform");
-  return platform.is_null() || (text_member(platform, "os") == "linux" &&
-                                text_member(platform, "architecture") == "amd64");
+  return platform.is_null() ||
+         (string_in(platform, "os") == "linux" && string_in(platform, "architecture") == "amd64");
 }
 
 // Follows an index of platforms to the guest's manifest.
@@ -108,7 +109,7 @@ Json read_manifest(const Json& descriptor, const FindBlob& find_blob) {
 
 std::set<std::string> annotated_names(const Json& descriptor) {
   for (const char* key : {"io.containerd.image.name", "org.opencontainers.image.ref.name"}) {
-    const std::string name = text_member(member(descriptor, "annotations"), key);
+    const std::string name = string_in(member(descriptor, "annotations"), key);
     // The second is often only a tag, such as "latest".
     if (name.find_first_of("/:") != std::string::npos) return {name};
   }

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/agents/json_input.h"
 #include "harness/images/archive_reader.h"
 #include "harness/images/oci_json.h"
 #include "recorder/system/errors.h"
@@ -39,13 +40,13 @@ OciImage single_layer_image(const Store& store, const Sha256& layer, const Envir
 
 OciSettings read_settings(const Store& store, const OciImage& image) try {
   const Json config = read_json(store.blob(image.config, "image configuration"));
-  const auto platform = text_member(config, "os") + "/" + text_member(config, "architecture");
+  const auto platform = string_in(config, "os") + "/" + string_in(config, "architecture");
   if (platform != "linux/amd64") {
     throw DamagedData("the image is for " + platform + ", and the guest is linux/amd64");
   }
   const Json& run = member(config, "config");
-  OciSettings settings{.user = text_member(run, "User"),
-                       .workdir = text_member(run, "WorkingDir"),
+  OciSettings settings{.user = string_in(run, "User"),
+                       .workdir = string_in(run, "WorkingDir"),
                        .env = {{"PATH", std::string(default_search_path)}}};
   for (const Json& entry : member(run, "Env")) {
     const std::string variable = entry;

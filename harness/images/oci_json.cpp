@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/agents/json_input.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/files.h"
 
@@ -26,13 +27,7 @@ Json read_json(const fs::path& file) try {
   throw DamagedData(fmt::format("a manifest or configuration is not JSON: {}", error.what()));
 }
 
-const Json& member(const Json& object, const char* key) {
-  static const Json null;
-  const auto found = object.find(key);
-  return found != object.end() ? *found : null;
-}
-
-std::string text_member(const Json& object, const char* key) {
+std::string string_in(const Json& object, const char* key) {
   const Json& value = member(object, key);
   if (value.is_null()) return {};
   if (!value.is_string()) throw DamagedData(fmt::format("'{}' is not a string", key));

@@ -13,9 +13,8 @@ namespace reprise {
 
 nlohmann::json read_json(const std::filesystem::path& file);
 
-// Null, or the empty string, for a member that is absent. Docker also writes null for those.
-const nlohmann::json& member(const nlohmann::json& object, const char* key);
-std::string text_member(const nlohmann::json& object, const char* key);
+// Empty for a member that is absent or null, which Docker writes too. Any other type is damage.
+std::string string_in(const nlohmann::json& object, const char* key);
 
 // "sha256:HEX"
 Sha256 parse_digest(const nlohmann::json& digest);
