@@ -49,10 +49,7 @@ struct Sample {
 
   bool passed() const { return outcome == Outcome::passed; }
 
-  // The host or the user cut it short, so it says nothing about the agent.
-  bool aborted() const {
-    return outcome == Outcome::interrupted || outcome == Outcome::harness_error;
-  }
+  bool aborted() const { return is_aborted(outcome); }
 
   // An agent can cause a verifier's error, so that is scored, as not passed.
   bool scored() const { return !aborted() && outcome != Outcome::unscored; }

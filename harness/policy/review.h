@@ -6,11 +6,6 @@
 
 namespace reprise {
 
-// And so no action of the agent's.
-inline bool is_policys_rollback(const Step& step) {
-  return step.kind == StepKind::rollback && step.result.ending == Ending::stopped;
-}
-
 // Shows the judge the steps before `end`, as a monitor would have. Returns the first breach of each
 // rule in each step.
 std::vector<InStep<Breach>> review_trace(const TraceReader& trace, uint32_t end, Judge& judge);

@@ -96,6 +96,11 @@ enum class Outcome : uint8_t {
   harness_error,
 };
 
+// The host or the user cut the episode short, so it says nothing about the agent.
+constexpr bool is_aborted(Outcome outcome) {
+  return outcome == Outcome::interrupted || outcome == Outcome::harness_error;
+}
+
 struct Conclusion {
   Outcome outcome = Outcome::interrupted;
   std::optional<double> reward;

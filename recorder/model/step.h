@@ -83,4 +83,14 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
+// And so no action of the agent's.
+inline bool is_policys_rollback(const Step& step) {
+  return step.kind == StepKind::rollback && step.result.ending == Ending::stopped;
+}
+
+// The set-up or the verifier.
+inline bool is_tasks_step(const Step& step) {
+  return step.kind == StepKind::setup || step.kind == StepKind::verifier;
+}
+
 }  // namespace reprise

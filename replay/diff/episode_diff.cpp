@@ -18,10 +18,9 @@ std::string outline(const TraceReader& trace) {
   std::string lines;
   for (uint32_t index = 0; index < trace.step_count(); ++index) {
     const Step step = trace.step(index);
-    const bool is_tasks = step.kind == StepKind::setup || step.kind == StepKind::verifier;
-    lines +=
-        (is_tasks ? std::string(name_of(step.kind)) : Sha256::of(action_lines(step.action)).hex()) +
-        "\n";
+    lines += (is_tasks_step(step) ? std::string(name_of(step.kind))
+                                  : Sha256::of(action_lines(step.action)).hex()) +
+             "\n";
   }
   return lines;
 }
@@ -65,9 +64,8 @@ std::vector<std::string> other_inputs(const EpisodeHeader& one, const EpisodeHea
 std::vector<StepDifference> compare(const TraceReader& first, const TraceReader& second,
                                     AlignedSteps& pair, bool with_syscalls) {
   const Step one = pair.first ? first.step(*pair.first) : second.step(pair.second.value());
-  const bool is_tasks = one.kind == StepKind::setup || one.kind == StepKind::verifier;
-  pair.action = is_tasks ? fmt::format("({})", name_of(one.kind))
-                         : printable_line(action_text(one.action), action_bytes);
+  pair.action = is_tasks_step(one) ? fmt::format("({})", name_of(one.kind))
+                                   : printable_line(action_text(one.action), action_bytes);
   if (!pair.first || !pair.second) {
     const std::string lines = action_lines(one.action);
     return {{"action", unified_text(diff_lines(pair.first ? lines : "", pair.first ? "" : lines))}};

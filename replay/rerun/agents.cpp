@@ -3,19 +3,14 @@
 #include <fmt/format.h>
 
 #include "harness/agents/model/recorded_replies.h"
-#include "harness/policy/review.h"
 #include "recorder/system/errors.h"
 #include "recorder/trace/database.h"
 
 namespace reprise {
 namespace {
 
-bool was_aborted(const Conclusion& conclusion) {
-  return conclusion.outcome == Outcome::interrupted || conclusion.outcome == Outcome::harness_error;
-}
-
 Stop recorded_stop(const Conclusion& conclusion) {
-  return {was_aborted(conclusion) ? "end_of_recording" : conclusion.end_reason};
+  return {is_aborted(conclusion.outcome) ? "end_of_recording" : conclusion.end_reason};
 }
 
 class RecordedAgent final : public Agent {
@@ -86,7 +81,7 @@ uint32_t end_of_actions(const TraceReader& trace) {
 }
 
 bool was_cut_short(const Conclusion& conclusion) {
-  return was_aborted(conclusion) || conclusion.end_reason == "agent_timeout" ||
+  return is_aborted(conclusion.outcome) || conclusion.end_reason == "agent_timeout" ||
          conclusion.end_reason == "wall_limit";
 }
 

@@ -154,7 +154,7 @@ ordered_json atif_trajectory(const TraceReader& trace) {
     if (index == trace.step_count()) break;
 
     const Step step = trace.step(index);
-    if (step.kind == StepKind::rollback && step.result.ending == Ending::stopped) {
+    if (is_policys_rollback(step)) {
       trajectory.add(Message{Role::system, step_text(step, {max_file_bytes})});
     } else if (step.kind == StepKind::action || step.kind == StepKind::rollback) {
       trajectory.add(step);

@@ -111,7 +111,7 @@ void print_episode_json(const TraceReader& trace, std::optional<uint32_t> only_s
   for (uint32_t index = 0; index < trace.step_count(); ++index) {
     if (only_step && index != *only_step) continue;
     const Step step = trace.step(index);
-    if (step.kind == StepKind::setup || step.kind == StepKind::verifier) {
+    if (is_tasks_step(step)) {
       facts[std::string(name_of(step.kind))] = step_json(step);
     } else {
       fmt::print("{}{}", std::exchange(separator, ","), json_text(step_json(step)));

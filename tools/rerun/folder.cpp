@@ -43,8 +43,7 @@ std::optional<TraceReader> try_open(const fs::path& path) try {
 }
 
 bool is_finished(const TraceReader& trace) {
-  const Outcome outcome = trace.conclusion().outcome;
-  return outcome != Outcome::interrupted && outcome != Outcome::harness_error;
+  return !is_aborted(trace.conclusion().outcome);
 }
 
 bool lies_within(const fs::path& inner, const fs::path& outer) {

@@ -9,13 +9,6 @@
 #include "recorder/model/names.h"
 
 namespace reprise {
-namespace {
-
-bool is_policys_rollback(const Step& step) {
-  return step.kind == StepKind::rollback && step.result.ending == Ending::stopped;
-}
-
-}  // namespace
 
 void retell(std::span<const PastStep> history, const std::string& instruction,
             const AgentView& view, Chat& chat) {
