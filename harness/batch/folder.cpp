@@ -46,14 +46,14 @@ fs::path series_path(const Series& series) {
   return fs::path("episodes") / file_name(series.scenario->name) / file_name(series.agent->name);
 }
 
-Json read_json(const fs::path& path) {
+Json read_batch_file(const fs::path& path) {
   Json value = Json::parse(read_input_file(path, max_batch_file_bytes), nullptr, false);
   if (!value.is_object()) throw InputError(path.string() + ": is not a JSON object");
   return value;
 }
 
 // The file appears whole or not at all. The caller holds the folder's lock.
-void write_json(const fs::path& path, const Json& value) {
+void write_batch_file(const fs::path& path, const Json& value) {
   const fs::path draft = fs::path(path) += ".new";
   const Descriptor file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
   write_all(file.get(), value.dump(2) + "\n");
@@ -63,7 +63,7 @@ void write_json(const fs::path& path, const Json& value) {
 
 std::optional<std::string> stored_date(const fs::path& path) {
   if (!fs::exists(path)) return std::nullopt;
-  Json batch = read_json(path);
+  Json batch = read_batch_file(path);
   const Json& version = batch["reprise_batch"];
   if (version.is_number_unsigned() && version > format_version) {
     throw InputError(fmt::format("{}: has format {}, and this Reprise reads up to {}",
@@ -142,7 +142,8 @@ BatchFolder::BatchFolder(fs::path path, BatchPlan& plan, bool force)
   if (date.empty()) date = {stored.value_or(format_date(now))};
   if (!force) refuse_changes();
   if (date.front() != stored) {
-    write_json(path_ / "batch.json", {{"reprise_batch", format_version}, {"date", date.front()}});
+    write_batch_file(path_ / "batch.json",
+                     {{"reprise_batch", format_version}, {"date", date.front()}});
   }
 
   for (const Series& series : plan.series()) {
@@ -150,7 +151,7 @@ BatchFolder::BatchFolder(fs::path path, BatchPlan& plan, bool force)
     const fs::path folder = folder_of(series);
     fs::remove_all(folder);
     fs::create_directories(folder);
-    write_json(folder / "inputs.json", inputs_of(plan, series));
+    write_batch_file(folder / "inputs.json", inputs_of(plan, series));
   }
 }
 
@@ -178,7 +179,7 @@ fs::path BatchFolder::folder_of(const Series& series) const {
 std::vector<std::string> BatchFolder::changes_to(const Series& series) const {
   Json stored;
   try {
-    stored = read_json(folder_of(series) / "inputs.json");
+    stored = read_batch_file(folder_of(series) / "inputs.json");
   } catch (const InputError& error) {
     return {error.what()};
   }

@@ -28,7 +28,7 @@ struct CpOptions {
   bool json = false;
 };
 
-struct Copy {
+struct PathCopy {
   fs::path source;
   fs::path target;
 };
@@ -44,7 +44,7 @@ fs::path target_for(const fs::path& source, const fs::path& destination) {
   return destination / (name == "." || name == ".." ? "" : name);
 }
 
-std::vector<Copy> plan_copies(const CpOptions& options, const fs::path& workdir) {
+std::vector<PathCopy> plan_copies(const CpOptions& options, const fs::path& workdir) {
   if (options.paths.size() < 2) throw InputError("cp takes a path in the guest and a destination");
   const fs::path& destination = options.paths.back();
   if (options.paths.size() > 2 && !fs::is_directory(destination)) {
@@ -54,10 +54,10 @@ std::vector<Copy> plan_copies(const CpOptions& options, const fs::path& workdir)
       !fs::is_directory(fs::absolute(without_trailing_slash(destination)).parent_path())) {
     throw InputError(destination.string() + ": there is no such folder");
   }
-  std::vector<Copy> copies;
+  std::vector<PathCopy> copies;
   std::set<fs::path> targets;
   for (const fs::path& source : std::span(options.paths).first(options.paths.size() - 1)) {
-    const Copy& copy = copies.emplace_back(workdir / source, target_for(source, destination));
+    const PathCopy& copy = copies.emplace_back(workdir / source, target_for(source, destination));
     if (!targets.insert(copy.target).second) {
       throw InputError(source.string() + " has the same name as another of the paths");
     }
@@ -65,7 +65,7 @@ std::vector<Copy> plan_copies(const CpOptions& options, const fs::path& workdir)
   return copies;
 }
 
-Json report(const Copy& copy, const Bundle& bundle, bool quiet) {
+Json report(const PathCopy& copy, const Bundle& bundle, bool quiet) {
   Json skipped = Json::array();
   for (const auto& [path, reason] : bundle.skipped()) {
     const std::string source = copy.source / path;
@@ -84,8 +84,8 @@ Json report(const Copy& copy, const Bundle& bundle, bool quiet) {
           {"skipped", skipped}};
 }
 
-std::vector<Bundle> fetch(const TraceReader& trace, uint32_t step, const std::vector<Copy>& copies,
-                          bool force) {
+std::vector<Bundle> fetch(const TraceReader& trace, uint32_t step,
+                          const std::vector<PathCopy>& copies, bool force) {
   const Notify notify = notify_on_stderr();
   const Store store(Store::default_root());
   Resumption resumption(store, trace, {.checkpoints = Checkpoints::kept}, notify);
@@ -95,7 +95,7 @@ std::vector<Bundle> fetch(const TraceReader& trace, uint32_t step, const std::ve
   const bool as_verifier = trace.step(step).kind == StepKind::verifier;
 
   std::vector<Bundle> bundles;
-  for (const Copy& copy : copies) {
+  for (const PathCopy& copy : copies) {
     const Bundle& bundle = bundles.emplace_back(copy_out(guest, copy.source, as_verifier));
     if (bundle.empty()) {
       throw InputError(fmt::format("cannot copy {}: {}", printable_line(copy.source.string()),
@@ -109,7 +109,7 @@ std::vector<Bundle> fetch(const TraceReader& trace, uint32_t step, const std::ve
 ExitStatus cp(const CpOptions& options) {
   const TraceReader trace(options.trace);
   const uint32_t step = choose_step(trace, options.at);
-  const std::vector<Copy> copies = plan_copies(options, trace.header().task.workdir);
+  const std::vector<PathCopy> copies = plan_copies(options, trace.header().task.workdir);
   const std::vector<Bundle> bundles = fetch(trace, step, copies, options.force);
 
   Json copied = Json::array();
@@ -124,7 +124,7 @@ ExitStatus cp(const CpOptions& options) {
 }  // namespace
 
 void declare_cp(Command& reprise) {
-  Command command = reprise.subcommand("cp", "Copy files and folders out of a step");
+  Command command = reprise.subcommand("cp", "PathCopy files and folders out of a step");
   CpOptions& options = command.runs(cp);
   command.required("trace", "TRACE", options.trace, "The trace");
   command.required("paths", "PATH", options.paths,

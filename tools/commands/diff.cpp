@@ -30,7 +30,7 @@ struct DiffOptions {
   bool json = false;
 };
 
-Json pair_json(const AlignedSteps& pair) {
+Json aligned_steps_json(const AlignedSteps& pair) {
   return {{"first", or_null(pair.first)},
           {"second", or_null(pair.second)},
           {"action", pair.action},
@@ -46,10 +46,10 @@ Json outcome_json(const TraceReader& trace) {
 Json diff_json(const TraceReader& first, const TraceReader& second, const EpisodeDiff& diff,
                bool same) {
   Json parts_at;
-  if (diff.shown) parts_at = pair_json(diff.steps[*diff.shown]);
+  if (diff.shown) parts_at = aligned_steps_json(diff.steps[*diff.shown]);
   for (const auto& [what, text] : diff.differences) parts_at["diffs"][what] = text;
   Json steps = Json::array();
-  for (const AlignedSteps& pair : diff.steps) steps.push_back(pair_json(pair));
+  for (const AlignedSteps& pair : diff.steps) steps.push_back(aligned_steps_json(pair));
   return {{"same", same},
           {"first", outcome_json(first)},
           {"second", outcome_json(second)},

@@ -107,7 +107,7 @@ bool holds_instruction(const std::map<uint32_t, Prelude>& preludes,
          });
 }
 
-ordered_json agent_json(const EpisodeHeader& header, const std::string& kind,
+ordered_json atif_agent(const EpisodeHeader& header, const std::string& kind,
                         const std::string& model) {
   ordered_json agent{{"name", "reprise-" + kind}, {"version", header.provenance.reprise_version}};
   if (!model.empty()) agent["model_name"] = model;
@@ -167,7 +167,7 @@ ordered_json atif_trajectory(const TraceReader& trace) {
   const size_t step_count = steps.size();
   return {{"schema_version", "ATIF-v1.8"},
           {"session_id", trace.chain().hex()},
-          {"agent", agent_json(header, kind, total.model)},
+          {"agent", atif_agent(header, kind, total.model)},
           {"steps", std::move(steps)},
           {"final_metrics",
            {{"total_prompt_tokens", total.input_tokens},

@@ -55,9 +55,9 @@ bool matches_path(const std::string& pattern, const std::string& path) {
 }
 
 // A call has to meet one value of each option that is given.
-class Selection {
+class CallSelection {
  public:
-  explicit Selection(const SyscallFilter& filter)
+  explicit CallSelection(const SyscallFilter& filter)
       : processes_(filter.processes), names_(parse_names(filter.names)) {
     for (const std::string& path : filter.paths) patterns_.push_back(normal_path(path));
   }
@@ -93,7 +93,7 @@ class Selection {
   std::vector<std::string> patterns_;
 };
 
-void print_as_json(SyscallCursor& cursor, const Selection& selection) {
+void print_as_json(SyscallCursor& cursor, const CallSelection& selection) {
   std::vector<std::string> keys;
   for (const SyscallColumn& column : syscall_columns()) keys.emplace_back(column.name);
   const std::unique_ptr<RowPrinter> printer = make_row_printer(keys, true);
@@ -107,7 +107,7 @@ void print_as_json(SyscallCursor& cursor, const Selection& selection) {
   printer->finish();
 }
 
-void print_as_text(SyscallCursor& cursor, const Selection& selection) {
+void print_as_text(SyscallCursor& cursor, const CallSelection& selection) {
   std::optional<uint32_t> step;
   while (const Syscall* raw = cursor.next()) {
     const DecodedCall call(*raw);
@@ -131,7 +131,7 @@ void declare_syscall_filter(Command& command, SyscallFilter& filter) {
 
 void print_syscalls(const TraceReader& trace, std::optional<uint32_t> step,
                     const SyscallFilter& filter, bool json) {
-  const Selection selection(filter);
+  const CallSelection selection(filter);
   SyscallCursor cursor = trace.syscalls(step);
   if (json) {
     print_as_json(cursor, selection);

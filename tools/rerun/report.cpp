@@ -45,7 +45,7 @@ std::string regressions_text(const RerunItem& item) {
   return text;
 }
 
-std::string error_of(const RerunItem& item) {
+std::string failure_text(const RerunItem& item) {
   if (item.pending()) return "interrupted";
   return item.failure ? item.failure->message : "";
 }
@@ -114,7 +114,7 @@ Json reruns_json(const std::vector<RerunItem>& items, uint64_t harness_errors) {
     Json entry{{"trace", item.trace.string()},
                {"rerun", item.rerun ? Json(item.rerun->string()) : Json()},
                {"skipped", or_null(item.skipped)},
-               {"error", or_null(error_of(item))}};
+               {"error", or_null(failure_text(item))}};
     entry.update(comparison_json(item));
     traces.push_back(std::move(entry));
   }
@@ -132,7 +132,7 @@ void write_reruns_junit(const std::filesystem::path& path, const std::vector<Rer
   std::vector<TestCase> cases;
   for (const RerunItem& item : items) {
     if (!item.skipped.empty()) continue;
-    cases.push_back({item.trace.string(), item.wall, regressions_text(item), error_of(item)});
+    cases.push_back({item.trace.string(), item.wall, regressions_text(item), failure_text(item)});
   }
   write_junit(path, "reprise rerun", cases);
 }

@@ -15,7 +15,7 @@ void put_correlation(Json& object, const Correlation& correlation) {
   put(object, "fisher_interval", correlation.fisher_interval);
 }
 
-Json task_json(const TaskCorrelation& task) {
+Json task_correlation_json(const TaskCorrelation& task) {
   Json json{{"task", task.task}};
   put_correlation(json, task.over_agents);
   return json;
@@ -51,7 +51,7 @@ Json statistics_json(const Fidelity& fidelity) {
   overall["over_pairs"] = overall_json(fidelity.over_pairs);
   overall["outcomes"] = outcomes_json(fidelity.outcomes);
   overall["ppi"] = powered;
-  return {{"tasks", json_array(fidelity.tasks, task_json)}, {"overall", overall}};
+  return {{"tasks", json_array(fidelity.tasks, task_correlation_json)}, {"overall", overall}};
 }
 
 Json same_actions_json(const SameActions& same) {
