@@ -4,7 +4,6 @@ tools_sources = files(
   'cli/failure.cpp',
   'cli/host_options.cpp',
   'cli/limit_options.cpp',
-  'cli/main.cpp',
   'cli/policy_files.cpp',
   'cli/terminal.cpp',
   'cli/trace_paths.cpp',
@@ -34,6 +33,7 @@ tools_sources = files(
   'commands/unpack.cpp',
   'commands/verify.cpp',
   'commands/view.cpp',
+  'main.cpp',
 )
 tools_sources += embed.process('commands/completion.sh', 'commands/manual.roff')
 

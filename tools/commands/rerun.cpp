@@ -9,8 +9,8 @@
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
+#include "tools/report/rerun_report.h"
 #include "tools/rerun/folder.h"
-#include "tools/rerun/report.h"
 #include "tools/rerun/selection.h"
 
 namespace reprise {

@@ -5,7 +5,7 @@
 #include "recorder/model/names.h"
 #include "tools/cli/terminal.h"
 #include "tools/report/json_null.h"
-#include "tools/rerun/report.h"
+#include "tools/report/rerun_report.h"
 
 namespace reprise {
 namespace {

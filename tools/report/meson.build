@@ -6,4 +6,5 @@ tools_sources += files(
   'junit.cpp',
   'losses.cpp',
   'regrade_report.cpp',
+  'rerun_report.cpp',
 )

@@ -1,1 +1,1 @@
-tools_sources += files('folder.cpp', 'options.cpp', 'report.cpp', 'selection.cpp')
+tools_sources += files('folder.cpp', 'options.cpp', 'selection.cpp')

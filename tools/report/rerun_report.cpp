@@ -1,4 +1,4 @@
-#include "tools/rerun/report.h"
+#include "tools/report/rerun_report.h"
 
 #include <fmt/format.h>
 
