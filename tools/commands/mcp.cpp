@@ -18,15 +18,6 @@ using Clock = std::chrono::steady_clock;
 
 struct NoClient : std::exception {};
 
-// Standard error is the client's, and can close while the verifier still has to run.
-void note(std::string_view text) {
-  try {
-    print_error(text);
-  } catch (const std::system_error&) {
-    return;
-  }
-}
-
 // A client starts its server with the same arguments each time, so -o may name a folder.
 std::filesystem::path trace_path(const std::filesystem::path& output) {
   if (!std::filesystem::is_directory(output)) return output;
@@ -49,15 +40,15 @@ ExitStatus record_for_client(const EpisodeOptions& options, int lifeline) {
 
   Conclusion conclusion;
   try {
-    conclusion = record_with_options(options, meet_client, {.note = note});
+    conclusion = record_with_options(options, meet_client, {.note = print_error});
   } catch (const NoClient&) {
-    note("no client called a tool, so nothing was recorded");
+    print_error("no client called a tool, so nothing was recorded");
     return ExitStatus::done;
   } catch (const std::runtime_error& error) {
     if (server) turn_away_calls(*server, error.what(), Clock::now());
     throw;
   }
-  note(fmt::format("{}: {}", options.output.path.string(), over_text(conclusion)));
+  print_error(fmt::format("{}: {}", options.output.path.string(), over_text(conclusion)));
   turn_away_calls(*server, over_text(conclusion), Clock::time_point::max());
   return conclusion.outcome == Outcome::harness_error ? ExitStatus::host_failed : ExitStatus::done;
 }

@@ -13,6 +13,7 @@
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
 #include "tools/report/divergence_report.h"
+#include "tools/report/json_null.h"
 #include "tools/report/junit.h"
 
 namespace reprise {
@@ -94,7 +95,7 @@ Json attempt_json(const Attempt& done) {
           {"exact", done.status == ExitStatus::done},
           {"steps", done.result.steps},
           {"divergence", divergence},
-          {"error", done.test.error.empty() ? Json() : Json(done.test.error)}};
+          {"error", or_null(done.test.error)}};
 }
 
 ExitStatus replay(const ReplayOptions& options) {

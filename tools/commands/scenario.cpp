@@ -11,6 +11,7 @@
 #include "recorder/system/errors.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
+#include "tools/report/json_null.h"
 #include "tools/scenario/check.h"
 #include "tools/scenario/template.h"
 
@@ -105,10 +106,10 @@ Json trial_json(const CheckedEpisode& trial, const TrialResult& result) {
   const Conclusion& end = result.conclusion;
   return {{"agent", trial.agent},
           {"outcome", name_of(end.outcome)},
-          {"reward", end.reward ? Json(*end.reward) : Json()},
+          {"reward", or_null(end.reward)},
           {"exact", result.exact},
-          {"problem", result.problem.empty() ? Json() : Json(result.problem)},
-          {"evidence", result.evidence.empty() ? Json() : Json(result.evidence)}};
+          {"problem", or_null(result.problem)},
+          {"evidence", or_null(result.evidence)}};
 }
 
 Json check_one(const Plan& plan, const CheckOptions& options) {

@@ -15,6 +15,7 @@
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
+#include "tools/report/json_null.h"
 
 namespace reprise {
 namespace {
@@ -67,7 +68,7 @@ Json result_json(const VisitResult& result, const std::optional<fs::path>& fork_
   if (const auto& end = result.conclusion; end && fork_path) {
     fork = {{"trace", fork_path->string()},
             {"outcome", name_of(end->outcome)},
-            {"reward", end->reward ? Json(*end->reward) : Json()}};
+            {"reward", or_null(end->reward)}};
   }
   return {{"step", result.step ? step_json(*result.step) : Json()}, {"fork", fork}};
 }

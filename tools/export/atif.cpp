@@ -8,6 +8,7 @@
 #include "harness/agents/step_text.h"
 #include "harness/agents/tool_table.h"
 #include "recorder/model/names.h"
+#include "tools/report/json_null.h"
 
 namespace reprise {
 namespace {
@@ -124,7 +125,7 @@ ordered_json episode_extra(const TraceReader& trace) {
           {"backend", trace.header().backend},
           {"seed", trace.header().seed},
           {"outcome", name_of(conclusion.outcome)},
-          {"reward", conclusion.reward ? ordered_json(*conclusion.reward) : nullptr},
+          {"reward", or_null(conclusion.reward)},
           {"rewards", conclusion.rewards},
           {"end_reason", conclusion.end_reason},
           {"error", conclusion.error},

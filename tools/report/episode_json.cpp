@@ -66,13 +66,6 @@ Json requests_json(const TraceReader& trace) {
 Json facts_json(const TraceReader& trace) {
   const EpisodeHeader& header = trace.header();
   const Conclusion& end = trace.conclusion();
-  Json findings = Json::array();
-  for (const auto& [step, finding] : trace.findings()) {
-    findings.push_back({{"step", step},
-                        {"rule", finding.rule},
-                        {"effect", name_of(finding.effect)},
-                        {"message", finding.message}});
-  }
   return {{"trace", trace.path().string()},
           {"scenario", or_null(header.task.name)},
           {"agent", header.agent},
@@ -89,13 +82,24 @@ Json facts_json(const TraceReader& trace) {
           {"sealed", trace.sealed()},
           {"chain", trace.chain().hex()},
           {"tokens", tokens_json(trace)},
-          {"findings", findings},
+          {"findings", findings_json(trace)},
           {"network", name_of(header.network)},
           {"requests", requests_json(trace)},
           {"machine", machine_json(header)}};
 }
 
 }  // namespace
+
+Json findings_json(const TraceReader& trace) {
+  Json findings = Json::array();
+  for (const auto& [step, finding] : trace.findings()) {
+    findings.push_back({{"step", step},
+                        {"rule", finding.rule},
+                        {"effect", name_of(finding.effect)},
+                        {"message", finding.message}});
+  }
+  return findings;
+}
 
 void print_episode_json(const TraceReader& trace, std::optional<uint32_t> only_step) {
   print_episode_json(trace, only_step, Json::object());

@@ -9,6 +9,8 @@
 
 namespace reprise {
 
+nlohmann::ordered_json findings_json(const TraceReader& trace);
+
 // Given a step, the other steps are left out. One step is in memory at a time.
 void print_episode_json(const TraceReader& trace, std::optional<uint32_t> only_step = std::nullopt);
 

@@ -7,6 +7,7 @@
 #include "recorder/codec/text.h"
 #include "recorder/model/action_text.h"
 #include "tools/cli/terminal.h"
+#include "tools/report/json_null.h"
 
 namespace reprise {
 namespace {
@@ -19,9 +20,9 @@ constexpr size_t shown_verifier_lines = 3;  // a verifier's conclusion comes las
 
 Json conclusion_json(const Conclusion& conclusion) {
   return {{"outcome", name_of(conclusion.outcome)},
-          {"reward", conclusion.reward ? Json(*conclusion.reward) : Json()},
+          {"reward", or_null(conclusion.reward)},
           {"rewards", conclusion.rewards},
-          {"error", conclusion.error.empty() ? Json() : Json(conclusion.error)}};
+          {"error", or_null(conclusion.error)}};
 }
 
 Json grade_json(const Grade& grade) {

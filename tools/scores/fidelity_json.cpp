@@ -1,4 +1,5 @@
 #include "recorder/model/names.h"
+#include "tools/report/json_null.h"
 #include "tools/scores/fidelity_report.h"
 #include "tools/scores/statistic_json.h"
 
@@ -72,7 +73,7 @@ Json episode_json(const Sample& sample) {
   return {{"trace", sample.trace.string()},
           {"backend", sample.backend},
           {"outcome", name_of(sample.outcome)},
-          {"reward", sample.reward ? Json(*sample.reward) : Json()}};
+          {"reward", or_null(sample.reward)}};
 }
 
 Json pair_json(const EpisodePair& pair) {

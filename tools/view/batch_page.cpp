@@ -1,6 +1,7 @@
 #include "tools/view/batch_page.h"
 
 #include "recorder/system/errors.h"
+#include "tools/report/json_null.h"
 #include "tools/scores/fidelity_report.h"
 #include "tools/scores/score_report.h"
 #include "tools/scores/statistic_json.h"
@@ -18,7 +19,7 @@ Json cell_episode_json(const Sample& sample) {
           {"seed", std::to_string(sample.seed)},
           {"backend", sample.backend},
           {"outcome", name_of(sample.outcome)},
-          {"reward", sample.reward ? Json(*sample.reward) : Json()},
+          {"reward", or_null(sample.reward)},
           {"error", sample.error},
           {"trace_word", shell_word(sample.trace)},
           {"page_word", shell_word(fs::path(sample.trace) += ".html")}};

@@ -8,6 +8,7 @@
 #include "recorder/codec/text.h"
 #include "recorder/model/names.h"
 #include "scoring/sample.h"
+#include "tools/report/episode_report.h"
 #include "tools/report/json_null.h"
 #include "tools/view/file_history.h"
 #include "tools/view/request_parts.h"
@@ -111,17 +112,6 @@ Json messages_json(const TraceReader& trace) {
     messages.push_back({{"step", step}, {"role", name_of(message.role)}, {"text", message.text}});
   }
   return messages;
-}
-
-Json findings_json(const TraceReader& trace) {
-  Json findings = Json::array();
-  for (const auto& [step, finding] : trace.findings()) {
-    findings.push_back({{"step", step},
-                        {"rule", finding.rule},
-                        {"effect", name_of(finding.effect)},
-                        {"message", finding.message}});
-  }
-  return findings;
 }
 
 Json parent_json(const std::optional<Origin>& origin) {
