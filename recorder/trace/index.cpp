@@ -24,62 +24,63 @@ Index::Index(const Database& database)
 
 void Index::add(uint32_t step, RecordKind kind, const std::string& bytes) {
   switch (kind) {
+    case RecordKind::header:
+      return add_header(decode_header(bytes));
+    case RecordKind::syscalls:
+      return add_syscalls(step, bytes);
+    case RecordKind::step:
+      return end_step(step, decode_step(bytes));
+    case RecordKind::message:
+      return add_message(step, decode_message(bytes));
+    case RecordKind::model_call:
+      return add_model_call(step, decode_model_call(bytes));
+    case RecordKind::finding:
+      return add_finding(step, decode_finding(bytes));
+    case RecordKind::seal:
+      return add_conclusion(decode_conclusion(bytes));
     case RecordKind::request:
     case RecordKind::report:
     case RecordKind::panic:
-      break;
-    case RecordKind::header:
-      add_header(decode_header(bytes));
-      break;
-    case RecordKind::syscalls:
-      add_syscalls(step, bytes);
-      break;
-    case RecordKind::step: {
-      const Step finished = decode_step(bytes);
-      if (finished.index != step || finished.syscalls != syscalls_in_step()) {
-        throw DamagedData("the step's index or count of syscalls is wrong");
-      }
-      const bool goes_back = finished.kind == StepKind::rollback;
-      if (step > 0 && (goes_back ? finished.parent >= step : finished.parent != step - 1)) {
-        throw DamagedData("the step's parent is wrong");
-      }
-      add_step(finished);
-      goes_back ? processes_.roll_back(finished.parent.value_or(0)) : processes_.end_step();
-      break;
-    }
-    case RecordKind::message: {
-      const Message message = decode_message(bytes);
-      Statement(database_, "INSERT INTO messages VALUES (?, ?, ?)")
-          .with(step, name_of(message.role), message.text)
-          .run();
-      break;
-    }
-    case RecordKind::model_call: {
-      const ModelCall call = decode_model_call(bytes);
-      Statement(database_, "INSERT INTO model_calls VALUES (?, ?, ?, ?, ?, ?, ?)")
-          .with(step, call.api, call.model, call.status, call.input_tokens, call.output_tokens,
-                call.wall.count())
-          .run();
-      break;
-    }
-    case RecordKind::finding: {
-      const Finding finding = decode_finding(bytes);
-      Statement(database_, "INSERT INTO findings VALUES (?, ?, ?)")
-          .with(step, finding.rule, finding.message)
-          .run();
-      break;
-    }
     case RecordKind::http_exchange:
-      break;
-    case RecordKind::seal: {
-      const Conclusion end = decode_conclusion(bytes);
-      Statement(database_, "UPDATE episode SET outcome = ?, reward = ?, end_reason = ?, error = ?")
-          .with(name_of(end.outcome), end.reward, unless_empty(end.end_reason),
-                unless_empty(end.error))
-          .run();
-      break;
-    }
+      return;
   }
+}
+
+void Index::end_step(uint32_t step, const Step& finished) {
+  if (finished.index != step || finished.syscalls != syscalls_in_step()) {
+    throw DamagedData("the step's index or count of syscalls is wrong");
+  }
+  const bool goes_back = finished.kind == StepKind::rollback;
+  if (step > 0 && (goes_back ? finished.parent >= step : finished.parent != step - 1)) {
+    throw DamagedData("the step's parent is wrong");
+  }
+  add_step(finished);
+  goes_back ? processes_.roll_back(finished.parent.value_or(0)) : processes_.end_step();
+}
+
+void Index::add_message(uint32_t step, const Message& message) {
+  Statement(database_, "INSERT INTO messages VALUES (?, ?, ?)")
+      .with(step, name_of(message.role), message.text)
+      .run();
+}
+
+void Index::add_model_call(uint32_t step, const ModelCall& call) {
+  Statement(database_, "INSERT INTO model_calls VALUES (?, ?, ?, ?, ?, ?, ?)")
+      .with(step, call.api, call.model, call.status, call.input_tokens, call.output_tokens,
+            call.wall.count())
+      .run();
+}
+
+void Index::add_finding(uint32_t step, const Finding& finding) {
+  Statement(database_, "INSERT INTO findings VALUES (?, ?, ?)")
+      .with(step, finding.rule, finding.message)
+      .run();
+}
+
+void Index::add_conclusion(const Conclusion& end) {
+  Statement(database_, "UPDATE episode SET outcome = ?, reward = ?, end_reason = ?, error = ?")
+      .with(name_of(end.outcome), end.reward, unless_empty(end.end_reason), unless_empty(end.error))
+      .run();
 }
 
 void Index::add_header(const EpisodeHeader& header) {

@@ -23,7 +23,12 @@ class Index {
  private:
   void add_header(const EpisodeHeader& header);
   void add_syscalls(uint32_t step, const std::string& block);
+  void end_step(uint32_t step, const Step& finished);
   void add_step(const Step& step);
+  void add_message(uint32_t step, const Message& message);
+  void add_model_call(uint32_t step, const ModelCall& call);
+  void add_finding(uint32_t step, const Finding& finding);
+  void add_conclusion(const Conclusion& end);
 
   const Database& database_;
   Statement insert_late_return_;

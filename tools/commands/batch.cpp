@@ -196,25 +196,20 @@ ExitStatus status_of(BatchProblem::Kind kind) {
   return kind == BatchProblem::Kind::bad_input ? ExitStatus::bad_input : ExitStatus::host_failed;
 }
 
-ExitStatus batch(const BatchOptions& options) {
-  catch_interrupts();
-  const Notify notify = notify_on_stderr();
-  const BatchLimits limits = make_limits(options);
-  const RerunFolders exact{
-      .input = options.output, .output = options.rerun_failed.value_or(""), .force = options.force};
-  const RerunOptions as_exact{.backend = "tcg",
-                              .timeout_multiplier = options.rerun_timeout_multiplier};
-  settings_from(as_exact);  // refused now, and not in the morning
-  if (options.rerun_failed) check_apart(exact, "--rerun-failed");
-  BatchPlan plan = make_plan(options, notify);
-  const BatchFolder folder(options.output, plan, options.force);
+std::vector<BatchProblem> note_broken_scenarios(const BatchPlan& plan, const Notify& notify) {
   std::vector<BatchProblem> broken;
   for (const SuiteEntry& scenario : plan.scenarios) {
     if (scenario.error.empty()) continue;
     notify.note(scenario.error);
     broken.push_back({BatchProblem::Kind::bad_input, scenario.name, {}, {}, scenario.error});
   }
+  return broken;
+}
 
+BatchReport record_or_submit(const BatchOptions& options, const BatchPlan& plan,
+                             const BatchFolder& folder, const BatchLimits& limits,
+                             const Notify& notify) {
+  const std::vector<BatchProblem> broken = note_broken_scenarios(plan, notify);
   BatchReport report;
   const auto [planned, finished] = count_episodes(plan, folder);
   if (!options.slurm) {
@@ -230,6 +225,23 @@ ExitStatus batch(const BatchOptions& options) {
     report.episodes.planned += agent.episodes.planned;
     report.episodes.finished += agent.episodes.finished;
   }
+  return report;
+}
+
+ExitStatus batch(const BatchOptions& options) {
+  catch_interrupts();
+  const Notify notify = notify_on_stderr();
+  const BatchLimits limits = make_limits(options);
+  const RerunFolders exact{
+      .input = options.output, .output = options.rerun_failed.value_or(""), .force = options.force};
+  const RerunOptions as_exact{.backend = "tcg",
+                              .timeout_multiplier = options.rerun_timeout_multiplier};
+  settings_from(as_exact);  // refused now, and not in the morning
+  if (options.rerun_failed) check_apart(exact, "--rerun-failed");
+  BatchPlan plan = make_plan(options, notify);
+  const BatchFolder folder(options.output, plan, options.force);
+
+  BatchReport report = record_or_submit(options, plan, folder, limits, notify);
   ExitStatus status = ExitStatus::done;
   if (options.rerun_failed && interrupt_signal() == 0) {
     auto& reruns = report.reruns.emplace();
@@ -241,7 +253,7 @@ ExitStatus batch(const BatchOptions& options) {
   }
   options.json ? print_batch_json(report, plan, folder) : print_batch(report, folder);
 
-  for (const BatchProblem& problem : problems) {
+  for (const BatchProblem& problem : report.work.problems) {
     status = std::max(status, status_of(problem.kind));
   }
   return status;
