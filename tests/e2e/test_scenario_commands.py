@@ -56,3 +56,9 @@ def test_the_check_names_each_way_that_a_scenario_is_broken(reprise):
 def test_the_check_needs_a_solution(reprise):
     refusal = reprise("scenario", "check", write_scenario(reprise), status=2).stderr
     assert "solution/solve.sh: is missing" in refusal
+
+
+def test_the_check_says_that_a_granted_variable_is_not_set(reprise):
+    scenario = write_scenario(reprise, 'environment.env.A = "${NEVER_SET}"')
+    refusal = reprise("scenario", "check", scenario, "--env", "NEVER_SET", status=2).stderr
+    assert "there is no variable named 'NEVER_SET'" in refusal

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "harness/host/interrupt.h"
-#include "harness/host/process.h"
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"
 #include "tools/cli/terminal.h"
@@ -58,10 +57,7 @@ ExitStatus make_new(const NewOptions& options) {
 
 // All bad input is found here, before any machine starts.
 std::vector<Plan> make_plans(const CheckOptions& options, const fs::path& traces) {
-  Environment granted = host_environment();
-  std::erase_if(granted, [&](const auto& variable) {
-    return std::ranges::count(options.episode.granted_variables, variable.first) == 0;
-  });
+  const Environment granted = granted_variables(options.episode.granted_variables);
   std::vector<Plan> plans;
   std::multiset<std::string> names;
   for (const fs::path& folder : options.folders) {
