@@ -50,20 +50,20 @@ struct Boot {
 }
 
 struct Begin {
-  entropy @0 :Data;  # seeds the kernel's random pool
-  unixSeconds @1 :Int64;
-  denyIoUring @2 :Bool;
+  entropy @0 :Data;       # seeds the kernel's random pool
+  unixSeconds @1 :Int64;  # what the guest's calendar is set to
+  denyIoUring @2 :Bool;   # whose operations no syscall would show
 }
 
 struct Command {
   program @0 :Program;
-  argument @1 :Data;
-  mode @2 :UInt32;
-  cwd @3 :Data;
-  user @4 :Data;
+  argument @1 :Data;           # a command, a path or a message, as Program says
+  mode @2 :UInt32;             # for `place`, as in st_mode
+  cwd @3 :Data;                # where it starts, and relative paths too
+  user @4 :Data;               # NAME or UID, with an optional :GROUP
   environment @5 :List(Data);  # each NAME=VALUE
   hasInput @6 :Bool;           # if not, standard input is /dev/null
-  timeoutNs @7 :UInt64;
+  timeoutNs @7 :UInt64;        # from its start
   headBytes @8 :UInt64;        # of each stream, how much is sent as it comes
   tailBytes @9 :UInt64;        # of the rest, how much of the end is sent when the command finishes
   asVerifier @10 :Bool;        # then nothing that it starts outlives it
@@ -89,13 +89,13 @@ struct Command {
 }
 
 struct Input {
-  bytes @0 :Data;
-  last @1 :Bool;
+  bytes @0 :Data;  # the next part of the command's standard input
+  last @1 :Bool;   # the input ends after these bytes
 }
 
 struct Typing {
-  keys @0 :Data;
-  rows @1 :UInt16;
+  keys @0 :Data;      # typed since the last request
+  rows @1 :UInt16;    # of the screen, like the next
   columns @2 :UInt16;
   passNs @3 :UInt64;  # the next report is due when this much time has passed
 }
@@ -103,25 +103,25 @@ struct Typing {
 struct Piece {
   # One with a mode begins an entry, and the bytes of those that follow without one are its content.
 
-  path @0 :Data;  # from the bundle's root, which comes first and has the empty path
-  mode @1 :UInt32;
-  modifiedSeconds @2 :Int64;
-  bytes @3 :Data;  # of a link, its target
+  path @0 :Data;              # from the bundle's root, which comes first and has the empty path
+  mode @1 :UInt32;            # as in st_mode
+  modifiedSeconds @2 :Int64;  # since 1970
+  bytes @3 :Data;             # of a link, its target
 }
 
 struct Delivery {
   # What the proxy has for one of the guest's connections.
 
-  connection @0 :UInt32;
-  exchange @1 :UInt32;  # the number of the HttpExchange whose reply these bytes are part of, or 0
+  connection @0 :UInt32;  # as in Flow
+  exchange @1 :UInt32;    # the number of the HttpExchange whose reply these bytes are part of, or 0
   bytes @2 :Data;
-  pauseNs @3 :UInt64;   # passes before the connection counts as drained
+  pauseNs @3 :UInt64;     # passes before the connection counts as drained
   then @4 :Then;
 
   enum Then {
     wait @0;   # for the client
     more @1;   # report once it is drained
-    close @2;
+    close @2;  # once it is drained
     reset @3;
   }
 }
@@ -148,21 +148,21 @@ struct Report {
 
 struct Booted {
   addresses @0 :List(UInt64);  # of Boot.symbols; 0 for one that the kernel lacks
-  hasShell @1 :Bool;
+  hasShell @1 :Bool;           # whether the image has one that commands can run in
 }
 
 struct Progress {
-  startedNs @0 :UInt64;
-  nowNs @1 :UInt64;
+  startedNs @0 :UInt64;  # when the command began
+  nowNs @1 :UInt64;      # when this report was made
   out @2 :Stream;
   err @3 :Stream;
-  wantsInput @4 :Bool;
-  flows @9 :List(Flow);
+  wantsInput @4 :Bool;   # it is ready for the next Input
+  flows @9 :List(Flow);  # the guest's connections to the proxy
 
-  finished @5 :Bool;  # the fields below are set only with this
-  ending @6 :UInt8;   # an Ending of recorder/model/step.h
-  exitCode @7 :Int32;
-  cpuNs @8 :UInt64;
+  finished @5 :Bool;   # the fields below are set only with this
+  ending @6 :UInt8;    # an Ending of recorder/model/step.h
+  exitCode @7 :Int32;  # after a signal, 128 plus its number
+  cpuNs @8 :UInt64;    # spent computing since `startedNs`
 }
 
 struct Stream {
@@ -172,7 +172,7 @@ struct Stream {
 
 struct Changes {
   files @0 :List(FileChange);
-  more @1 :Bool;
+  more @1 :Bool;       # a further request gets the next part of the list
   truncated @2 :Bool;  # there were more than the daemon's limit
 }
 
