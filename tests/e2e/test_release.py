@@ -1,9 +1,14 @@
 """What an installation holds: the program, its manual page and its completion."""
 
+import os
+import re
 import subprocess
 
 import pytest
 from driver import BINARY, HANG_SECONDS, ROOT
+
+# Where `--help` starts a description.
+HELP_COLUMN = 30
 
 
 def output_of(*command, **options):
@@ -14,12 +19,50 @@ def output_of(*command, **options):
     return done
 
 
-def test_the_manual_page_has_commands_and_options_and_no_slip(installed):
+def listed_under(heading, text):
+    """The entries of a list in `--help`, each as the words of its left column and the rest."""
+    listing = text.partition(f"\n{heading}:\n")[2].partition("\n\n")[0]
+    for entry in re.findall(r"^  \S.*(?:\n   .*)?", listing, re.MULTILINE):
+        cut = entry.index("\n") if "\n" in entry else HELP_COLUMN
+        yield entry[:cut].split(), entry[cut:].strip()
+
+
+def entries_for_manual(text):
+    """Each argument and option in a `--help`, as the manual page spells and describes it."""
+    arguments = [(words[1:], rest) for words, rest in listed_under("Positionals", text)]
+    for words, description in [*arguments, *listed_under("Options", text)]:
+        spelling = re.sub(r",(?=-)", ", ", " ".join(words)).replace(" ...", "...")
+        if spelling != "-h, --help":
+            yield f"{spelling.replace('REQUIRED', '(required)')} {description}"
+
+
+def helps_under(*command):
+    """The name and the `--help` of each command that has no subcommands."""
+    text = output_of(BINARY, *command, "--help").stdout
+    subcommands = [words[0] for words, _ in listed_under("Subcommands", text)]
+    if not subcommands:
+        yield " ".join(["reprise", *command]), text
+    for name in subcommands:
+        yield from helps_under(*command, name)
+
+
+def test_the_manual_page_has_every_command_and_option_and_no_slip(installed):
     page = installed.parents[1] / "share/man/man1/reprise.1"
-    shown = output_of("man", "--warnings", "--local-file", page)
-    assert shown.stderr == ""
-    for words in "reprise run", "reprise image build", "--timeout-multiplier":
-        assert words in shown.stdout
+    assert output_of("man", "--warnings", "--local-file", page).stderr == ""
+
+    # So wide that no line is broken, and without typographic quotes and hyphens.
+    plain = os.environ | {"MANWIDTH": "1000", "LC_ALL": "C"}
+    shown = output_of("man", "--local-file", page, env=plain).stdout
+    sections = dict(re.findall(r"^   (reprise.*)\n((?:    .*\n|\n)*)", shown, re.MULTILINE))
+    helps = dict(helps_under())
+    assert list(sections) == list(helps)
+    assert "reprise image build" in helps
+
+    for command, text in helps.items():
+        section = " ".join(sections[command].split())
+        assert section.startswith(text.splitlines()[0]), command
+        for entry in entries_for_manual(text):
+            assert entry in section, command
 
 
 @pytest.mark.parametrize(
