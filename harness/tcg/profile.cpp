@@ -8,12 +8,16 @@
 namespace reprise::tcg {
 namespace {
 
-std::string kernel_command_line(const Faults& faults) {
+std::string kernel_command_line(const Machine& machine) {
+  // Memory types cost a search at each DAX fault, and security modules without a policy cost calls
+  // at each open, read and write. Commands can use or notice only these two.
+  const char* savings = machine.profile >= 2 ? " nopat lsm=landlock,yama" : "";
   return fmt::format(
       "console=ttyS0 quiet panic=-1 nokaslr mitigations=off randomize_kstack_offset=off nowatchdog "
       "tsc=reliable tsc_early_khz=1000000 no_timer_check cryptomgr.notests init_on_alloc=0 "
-      "transparent_hugepage=madvise memmap={}${}{}",
-      mailbox_bytes, mailbox_address, faults.panic_on_oom ? " sysctl.vm.panic_on_oom=2" : "");
+      "transparent_hugepage=madvise memmap={}${}{}{}",
+      mailbox_bytes, mailbox_address, savings,
+      machine.faults.panic_on_oom ? " sysctl.vm.panic_on_oom=2" : "");
 }
 
 }  // namespace
@@ -29,7 +33,7 @@ std::vector<std::string> qemu_options(const Store& store, const Machine& machine
       .add("-rtc", "base=2026-01-01T00:00:00,clock=vm")
       .add("-seed", "1");
   if (start != vm::Start::boot) return options.add("-serial", "null").list();
-  return options.add_kernel(kernel_command_line(machine.faults)).add_console().list();
+  return options.add_kernel(kernel_command_line(machine)).add_console().list();
 }
 
 }  // namespace reprise::tcg

@@ -48,7 +48,7 @@ void prepare(const Store& store, Machine& machine, Provenance& provenance, const
 std::unique_ptr<Sandbox> start(const Store& store, const EpisodeHeader& header,
                                const SavedMachine* saved, const Notify& notify) {
   const Machine& machine = header.machine;
-  if (machine.profile != current_profile) {
+  if (machine.profile == 0 || machine.profile > current_profile) {
     throw InputError(
         fmt::format("the trace has machine profile {}: it takes a newer Reprise", machine.profile));
   }
