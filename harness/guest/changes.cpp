@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <set>
+#include <utility>
 
 #include "harness/guest/contents.h"
 
@@ -33,6 +35,11 @@ struct Side {
     return lower_shows && lower && S_ISDIR(lower->mode) && merges;
   }
 
+  bool same_as(const Side& other) const {
+    return upper != nullptr && other.upper != nullptr && lower_shows == other.lower_shows &&
+           *upper == *other.upper;
+  }
+
   const LayerEntry* child(const std::string& name) const {
     if (upper == nullptr) return nullptr;
     const auto found = upper->children.find(name);
@@ -46,6 +53,7 @@ class Comparison {
       : lower_(layers.lower.get()), upper_(layers.upper.get()), changes_(changes) {}
 
   void compare(const std::string& path, Side before, Side after) {
+    if (before.same_as(after)) return;
     std::optional<Stamp> lower;
     if (before.lower_shows || after.lower_shows) lower = stamp_of(lower_, "." + path);
     compare_versions(path, before.version(lower), after.version(lower));
@@ -122,21 +130,36 @@ void wait_for_tick_after(int64_t time_ns) {
 
 }  // namespace
 
-ChangeTracker::ChangeTracker(Layers layers) : layers_(std::move(layers)), last_look_(look().root) {}
+ChangeTracker::ChangeTracker(Layers layers) : layers_(std::move(layers)) {
+  may_have_changed();
+  last_look_ = look();
+}
 
 Look ChangeTracker::look() const {
   return look_at_upper_layer(layers_.upper.get(), layers_.opaque_attribute);
 }
 
+// A look costs a call for each file. Whatever it could find is in an inode or a folder, and those
+// reach the disk as counted writes, even with DAX.
+bool ChangeTracker::may_have_changed() {
+  if (!layers_.disk_statistics) return true;
+  // This also write-protects shared mappings, so that the next store through one sets the file's
+  // time. With DAX nothing less does. On the host's disk, ContentReader does it file by file.
+  ::syncfs(layers_.upper.get());
+  std::array<char, 512> text{};
+  checked(::pread(layers_.disk_statistics.get(), text.data(), text.size() - 1, 0),
+          "read the disk's statistics");
+  const std::string before = std::exchange(disk_statistics_, text.data());
+  return disk_statistics_ != before;
+}
+
 ChangeList ChangeTracker::take() {
-  // This write-protects shared mappings, so that the next store through one sets the file's time.
-  // With DAX nothing less does. On the host's disk, ContentReader does it file by file.
-  if (layers_.has_own_disk) ::syncfs(layers_.upper.get());
+  if (!may_have_changed()) return {.truncated = !last_look_.complete};
   Look now = look();
   ChangeList changes{.truncated = !now.complete};
-  Comparison(layers_, changes).compare("", {&last_look_, true}, {&now.root, true});
-  last_look_ = std::move(now.root);
-  wait_for_tick_after(now.last_touched_ns);
+  Comparison(layers_, changes).compare("", {&last_look_.root, true}, {&now.root, true});
+  last_look_ = std::move(now);
+  wait_for_tick_after(last_look_.last_touched_ns);
   return changes;
 }
 

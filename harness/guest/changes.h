@@ -24,9 +24,11 @@ class ChangeTracker {
 
  private:
   Look look() const;
+  bool may_have_changed();
 
   Layers layers_;
-  LayerEntry last_look_;
+  std::string disk_statistics_;
+  Look last_look_;
 };
 
 }  // namespace reprise::guest

@@ -15,6 +15,8 @@ struct Stamp {
   uint32_t mode, uid, gid;
   uint64_t size_bytes, inode;
   int64_t modified_ns, touched_ns;  // mtime and ctime
+
+  bool operator==(const Stamp&) const = default;
 };
 
 // Follows no link, so that a command cannot lead it out of the layer. Empty if it fails.
@@ -29,6 +31,8 @@ struct LayerEntry {
   bool whiteout = false;  // it stands for a file that was deleted from the lower layer
   bool opaque = false;    // it is a folder that hides the lower layer's
   std::map<std::string, LayerEntry> children;
+
+  bool operator==(const LayerEntry&) const = default;
 };
 
 struct Look {

@@ -23,7 +23,8 @@ struct Layers {
   Descriptor lower;
   Descriptor upper;
   const char* opaque_attribute;  // marks a folder that hides the lower layer's
-  bool has_own_disk = false;     // the upper layer shares its file system with nothing else
+  // The kernel's counts of the disk's reads and writes, if the upper layer has a disk to itself.
+  Descriptor disk_statistics;
 };
 
 class Platform {

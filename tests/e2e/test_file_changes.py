@@ -61,8 +61,17 @@ def test_changes_against_the_image(reprise):
 
 @pytest.mark.conformance
 def test_folders_past_the_depth_limit_are_owned_up_to(reprise):
-    (step,) = reprise.record("mkdir -p $(printf 'd/%.0s' {1..300})")["steps"]
+    step, later = reprise.record("mkdir -p $(printf 'd/%.0s' {1..300})", "true")["steps"]
     assert step["changes_truncated"] and len(step["changes"]) == 256
+    assert later["changes_truncated"] and not later["changes"]
+
+
+def test_a_step_that_writes_nothing_does_not_pay_for_the_files_there_are(reprise):
+    idle = ["true"] * 3
+    episode = reprise.record(*idle, "touch {1..2000}", *idle, "rm 7", options=["--gap", 0])
+    starts = [row["started_ns"] for row in reprise.sql(episode, "SELECT started_ns FROM steps WHERE step > 0")]
+    assert starts[6] - starts[5] < 1.5 * (starts[2] - starts[1])
+    assert changes_of(episode["steps"][-1]) == {("deleted", "/root/7")}
 
 
 @pytest.mark.conformance

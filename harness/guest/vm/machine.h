@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "recorder/system/descriptor.h"
+
 namespace reprise::guest {
 
 // Where things are for the daemon. No command can see them there.
@@ -19,6 +21,9 @@ void become_init();
 
 void tune_kernel();
 void mount_image();
+
+// Has the kernel count the reads and writes of the upper layer's disk.
+Descriptor open_disk_statistics();
 
 // Frees room that was held back so that a full disk cannot keep the verifier from starting.
 void release_disk_reserve();

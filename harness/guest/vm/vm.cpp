@@ -31,7 +31,7 @@ class VirtualMachine final : public Platform {
     enclosure_ = std::make_unique<Enclosure>(request.getMemoryBytes());
     ::dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
     return {open_file(image_folder, O_RDONLY), open_file(upper_folder, O_RDONLY),
-            "trusted.overlay.opaque", true};
+            "trusted.overlay.opaque", open_disk_statistics()};
   }
 
   void begin(wire::Begin::Reader request) override {
