@@ -22,10 +22,12 @@ Descriptor reserve_room(const fs::path& folder) {
 }
 
 // Not WAL, which does not work in shared folders. Without syncs a step still survives the death of
-// the process; the seal is synced, so a finished episode also survives the host's.
+// the process; the seal is synced, so a finished episode also survives the host's. Pages of an open
+// step stay in memory up to 16 MiB, since writing them locks readers out until the step ends.
 Database create_database(const fs::path& path) {
   Database database(path, SQLITE_OPEN_READWRITE);
-  database.execute("PRAGMA synchronous = OFF; PRAGMA cache_size = -16384; BEGIN");
+  database.execute(
+      "PRAGMA synchronous = OFF; PRAGMA cache_size = -512; PRAGMA cache_spill = -16384; BEGIN");
   create_trace_schema(database);
   return database;
 }
