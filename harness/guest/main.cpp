@@ -72,6 +72,7 @@ class Episode {
   void list_changes(wire::Changes::Builder page) {
     if (unsent_changes_.empty()) {
       changes_ = tracker_.take();
+      platform_.hide_verifier_folders(changes_.files);
       unsent_changes_ = changes_.files;
     }
     size_t count = 0;

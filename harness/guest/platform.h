@@ -6,8 +6,10 @@
 
 #include <functional>
 #include <string_view>
+#include <vector>
 
 #include "recorder/model/guest_time.h"
+#include "recorder/model/step.h"
 #include "recorder/schema/protocol.capnp.h"
 #include "recorder/system/relay.h"
 
@@ -45,6 +47,10 @@ class Platform {
 
   // Gives the verifier an empty /tests and /logs/verifier.
   virtual void open_verifier() = 0;
+
+  // What the verifier does in its own folders is no change to the machine. Where those lie in the
+  // upper layer, this takes it out of the list.
+  virtual void hide_verifier_folders(std::vector<FileChange>& /*changes*/) const {}
 
   // Runs `body` in a new process, in the agent's view or the verifier's, and exits with its result.
   // Its standard input is empty.

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from driver import DATE, Reprise
 from model_server import ModelServer, Reply, command, isolate
-from scenario_folder import outputs
+from scenario_folder import PASS, outputs, write_scenario
 from tiny_scenario import SOLUTION, tiny_scenario
 from tiny_suite import finished, tiny_suite
 
@@ -60,6 +60,19 @@ def test_to_a_container_and_back_gives_the_same_digests(reprise, solved):
     back = reprise.json("rerun", "real.trace", "--backend", "tcg", "-o", "back.trace")
     assert digests(back) == digests(solved)
     reprise.assert_replays(back)
+
+
+@pytest.mark.parametrize("action", ["true", "mkdir /tests /logs/verifier; touch /tests/planted"])
+def test_the_verifiers_own_folders_are_no_difference_in_a_container(reprise, action):
+    verifier = f"""chmod 700 /tests /logs/verifier
+                   touch /tests/cache /logs/note /logs/artifacts/kept /tests.txt; {PASS}"""
+    exact = reprise.record(action, options=[write_scenario(reprise, verifier=verifier)])
+    real = reprise.json("rerun", exact["trace"], "--backend", "container", "-o", "real.trace")
+    for episode in exact, real:
+        paths = {change["path"] for change in episode["verifier"]["changes"]}
+        assert paths - {"/tests"} == {"/logs/artifacts/kept", "/tests.txt"}
+    assert real["parts_at"] is None
+    reprise("diff", exact["trace"], "real.trace")
 
 
 def test_another_seed_gives_other_random_numbers(reprise, solved):

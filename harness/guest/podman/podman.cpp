@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -39,6 +40,23 @@ int clear_verifier_folders() {
   make_expected_folders("/");
   fs::permissions("/logs/verifier", fs::perms::all);
   return 0;
+}
+
+bool is_at_or_below(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+}
+
+bool is_verifier_folder(std::string_view path) {
+  return path == "/tests" || path == "/logs";
+}
+
+// In a machine, the mounts of build_verifier_view keep these changes off the upper layer.
+bool is_private_to_verifier(const FileChange& file) {
+  if (is_verifier_folder(file.path)) return file.change == Change::changed;
+  if (is_at_or_below(file.path, "/logs/agent") || is_at_or_below(file.path, "/logs/artifacts")) {
+    return false;
+  }
+  return is_at_or_below(file.path, "/tests") || is_at_or_below(file.path, "/logs");
 }
 
 class PodmanContainer final : public Platform {
@@ -85,6 +103,18 @@ class PodmanContainer final : public Platform {
       return clear_verifier_folders();
     });
     checked(::waitpid(child.pid, nullptr, 0), "prepare for the verifier");
+    verifier_is_open_ = true;
+  }
+
+  void hide_verifier_folders(std::vector<FileChange>& changes) const override {
+    if (!verifier_is_open_) return;
+    std::erase_if(changes, is_private_to_verifier);
+    // A machine lists the mount point as it was made, whatever the verifier does to the mount.
+    for (FileChange& file : changes) {
+      if (file.change != Change::created || !is_verifier_folder(file.path)) continue;
+      file.mode = S_IFDIR | 0755;
+      file.uid = file.gid = 0;
+    }
   }
 
   Child spawn(bool /*as_verifier*/, const std::function<int()>& body) override {
@@ -139,6 +169,7 @@ class PodmanContainer final : public Platform {
  private:
   Descriptor deaths_;
   pid_t command_ = 0;
+  bool verifier_is_open_ = false;
   Clock::time_point started_ = Clock::now();
   std::string request_;
   Bystanders bystanders_;
