@@ -101,6 +101,10 @@ void Bundle::set_aside_unsafe_entries() {
   });
 }
 
+bool Bundle::is_folder() const {
+  return !empty() && S_ISDIR(entries_.begin()->second.mode);
+}
+
 size_t Bundle::file_count() const {
   return std::ranges::count_if(entries_, [](auto& item) { return !S_ISDIR(item.second.mode); });
 }

@@ -23,6 +23,7 @@ class Bundle {
   explicit Bundle(std::string_view pieces);
 
   bool empty() const { return entries_.empty(); }
+  bool is_folder() const;
   size_t file_count() const;  // all but the folders
   uint64_t size_bytes() const;
 

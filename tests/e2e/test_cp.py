@@ -48,6 +48,14 @@ def test_several_paths_go_into_a_folder_without_any_program_of_the_image(reprise
     assert (reprise.folder / "deep/empty").is_dir()
 
 
+def test_a_name_that_ends_in_a_slash_is_only_for_a_folder(reprise, trace):
+    (reprise.folder / "mine").write_text("mine")
+    assert "no such folder" in reprise("cp", trace, "out/note", "mine/", "--force", status=2).stderr
+    assert (reprise.folder / "mine").read_text() == "mine"
+    reprise("cp", trace, "out/deep", "new/")
+    assert (reprise.folder / "new/empty").is_dir()
+
+
 def test_nothing_is_replaced_unasked(reprise, trace):
     (reprise.folder / "note").write_text("mine")
     refused = reprise("cp", trace, "out/long", "out/note", ".", status=2)
@@ -67,6 +75,7 @@ def test_nothing_is_replaced_unasked(reprise, trace):
         (["out/note", "out/long", "x"], "not a folder"),
         (["out/note", "/tmp/note", "."], "same name"),
         (["out/note", "no/x"], "no such folder"),
+        (["out/note", "./new/"], "into ./new/: there is no such folder"),
         (["out/note"], "destination"),
     ],
 )

@@ -31,6 +31,7 @@ struct CpOptions {
 struct PathCopy {
   fs::path source;
   fs::path target;
+  bool must_be_folder = false;  // the user named the target, with a slash at its end
 };
 
 fs::path without_trailing_slash(const fs::path& path) {
@@ -54,10 +55,12 @@ std::vector<PathCopy> plan_copies(const CpOptions& options, const fs::path& work
       !fs::is_directory(fs::absolute(without_trailing_slash(destination)).parent_path())) {
     throw InputError(destination.string() + ": there is no such folder");
   }
+  const bool must_be_folder = !destination.has_filename() && !fs::is_directory(destination);
   std::vector<PathCopy> copies;
   std::set<fs::path> targets;
   for (const fs::path& source : std::span(options.paths).first(options.paths.size() - 1)) {
-    const PathCopy& copy = copies.emplace_back(workdir / source, target_for(source, destination));
+    const PathCopy& copy =
+        copies.emplace_back(workdir / source, target_for(source, destination), must_be_folder);
     if (!targets.insert(copy.target).second) {
       throw InputError(source.string() + " has the same name as another of the paths");
     }
@@ -101,6 +104,10 @@ std::vector<Bundle> fetch(const TraceReader& trace, uint32_t step,
       throw InputError(fmt::format("cannot copy {}: {}", printable_line(copy.source.string()),
                                    bundle.skipped().front().reason));
     }
+    if (copy.must_be_folder && !bundle.is_folder()) {
+      throw InputError(fmt::format("cannot copy {} into {}/: there is no such folder",
+                                   printable_line(copy.source.string()), copy.target.string()));
+    }
     bundle.check_room(copy.target, force);
   }
   return bundles;
@@ -124,7 +131,7 @@ ExitStatus cp(const CpOptions& options) {
 }  // namespace
 
 void declare_cp(Command& reprise) {
-  Command command = reprise.subcommand("cp", "PathCopy files and folders out of a step");
+  Command command = reprise.subcommand("cp", "Copy files and folders out of a step");
   CpOptions& options = command.runs(cp);
   command.required("trace", "TRACE", options.trace, "The trace");
   command.required("paths", "PATH", options.paths,
