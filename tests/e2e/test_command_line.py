@@ -28,6 +28,20 @@ def test_a_bad_option_is_named_and_leaves_no_trace(reprise, options, message):
     assert list(reprise.folder.iterdir()) == []
 
 
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("run", "--date ISO8601 The guest's date (now)"),
+        ("batch", "--date ISO8601 The guest's date (when the folder was made)"),
+        ("batch", "--agent-option [AGENT:]KEY=VALUE"),
+        ("rerun", "--ask COMMAND Answers the policy's questions (the recorded answers)"),
+        ("mcp", "--output TRACE|DIR"),
+    ],
+)
+def test_help_says_what_a_shared_option_means_in_that_command(reprise, command, words):
+    assert words in " ".join(reprise(command, "--help").stdout.split())
+
+
 def test_no_trace_is_overwritten_without_force(reprise):
     trace = Path(reprise.run("noop")["trace"])
     before = trace.read_bytes()

@@ -101,6 +101,11 @@ void Command::required(const std::string& name, const std::string& placeholder, 
   add(*app_, name, value, help)->type_name(placeholder)->required();
 }
 
+void Command::reword(const std::string& name, const std::string& placeholder,
+                     const std::string& help) {
+  app_->get_option(name)->type_name(placeholder)->description(help);
+}
+
 void Command::on_run(std::function<ExitStatus()> body) {
   app_->callback([status = status_, body = std::move(body)] { *status = body(); });
 }

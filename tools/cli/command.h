@@ -36,6 +36,9 @@ class Command {
   void required(const std::string& name, const std::string& placeholder, Value& value,
                 const std::string& help);
 
+  // For an option that is declared as for other commands, and means something else in this one.
+  void reword(const std::string& name, const std::string& placeholder, const std::string& help);
+
   // The object that holds this command's options, which `body` gets once they are parsed.
   template <typename Options>
   Options& runs(ExitStatus (*body)(const Options&)) {

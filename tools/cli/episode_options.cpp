@@ -89,7 +89,7 @@ void for_each_setting(Options& options, const Visit& visit) {
         "The agent's guest time plus thinking time (the task's)");
   visit("--reward", "NAME", options.reward, "Which of several named rewards counts (reward)");
   visit("--policy", "FILE", options.policy,
-        "Your rules and allowed hosts; or none (default, which warns)");
+        "Your rules and allowed hosts; or none (the default policy, which warns)");
   visit("--suite-policy", "FILE", options.suite_policy, "The suite's rules (its policy.toml)");
   for_each_host_option(options.host, visit);
 }

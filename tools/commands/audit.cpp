@@ -145,7 +145,8 @@ void declare_audit(Command& reprise) {
   Command command = reprise.subcommand("audit", "Apply a policy to stored traces");
   AuditOptions& options = command.runs(audit);
   command.required("traces", "TRACE", options.traces, "Traces, or folders of them");
-  command.option("--policy", "FILE", options.policy, "The rules; or none, to only rank (default)");
+  command.option("--policy", "FILE", options.policy,
+                 "The rules; or none, to only rank (the default policy)");
   command.flag("--json", options.json, "Print JSON");
 }
 

@@ -284,6 +284,9 @@ void declare_batch(Command& reprise) {
   command.flag("--force", options.force,
                "Replace the episodes whose scenario, agent or options have changed");
   declare_episode_settings(command, options.episode);
+  command.reword("--agent-option", "[AGENT:]KEY=VALUE",
+                 "An option of every agent's, or of that one's; repeats");
+  command.reword("--date", "ISO8601", "The guest's date (when the folder was made)");
   command.flag("--json", options.json, "Print the summary as JSON");
 }
 

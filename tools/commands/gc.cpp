@@ -111,9 +111,10 @@ void declare_gc(Command& reprise) {
   command.option("--max-size", "SIZE", options.max_size, "Remove until the store is no larger");
   command.option("--keep", "TRACE|DIR", options.keep,
                  "Traces that the store has not seen where they are now; repeats");
-  command.flag("--images", options.images, "Also remove images that have a name, and the kernel");
+  command.flag("--images", options.images,
+               "Also remove named images and the kernel; needs --older-than or --max-size");
   command.flag("--all", options.all,
-               "Also remove what known traces need; they then no longer replay");
+               "Also remove what known traces need to replay; needs --older-than or --max-size");
   command.flag("--dry-run", options.dry_run, "Only say what would go");
   command.flag("--json", options.json, "Print JSON");
 }

@@ -66,6 +66,8 @@ void declare_mcp(Command& reprise) {
   Command command =
       reprise.subcommand("mcp", "Serve one recorded episode over MCP on standard input and output");
   declare_episode_options(command, command.runs(serve));
+  command.reword("--output", "TRACE|DIR",
+                 "The trace to write, or a folder that exists to write a new one in");
 }
 
 }  // namespace reprise

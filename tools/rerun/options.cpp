@@ -33,6 +33,7 @@ void for_each_option(Options& options, const Visit& visit) {
 
 void declare_rerun_options(Command& command, RerunOptions& options) {
   for_each_option(options, declare_on(command));
+  command.reword("--ask", "COMMAND", "Answers the policy's questions (the recorded answers)");
 }
 
 SpelledOptions spell_options(const RerunOptions& options) {
