@@ -1,5 +1,6 @@
 """What `run`, `batch` and `doctor` say of a /dev/kvm that does not work. None of it needs KVM."""
 
+import re
 import shlex
 import subprocess
 
@@ -45,6 +46,12 @@ def test_a_batch_is_refused_once_and_not_for_each_episode(reprise):
         reprise, "true", "batch", suite, "--backend=kvm", "--agent=noop", "-o", "b"
     )
     assert (result.returncode, result.stderr.count("/dev/kvm is missing")) == (3, 1)
+
+
+def test_doctor_gives_the_remedy_a_line_of_its_own(reprise):
+    reprise.run("noop")
+    shown = with_device(reprise, "true", "doctor").stdout
+    assert re.search(r"^kvm +note +/dev/kvm is missing\.\n +Turn on", shown, re.MULTILINE), shown
 
 
 def test_doctor_says_what_run_finds(reprise):

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "harness/backends/backends.h"
 #include "harness/episode/episode.h"
@@ -133,7 +134,11 @@ ExitStatus doctor(const DoctorOptions& options) {
     healthy = healthy && (passed || !check.needed);
     results.push_back(
         {{"name", check.name}, {"ok", passed}, {"needed", check.needed}, {"detail", detail}});
-    rows.push_back({check.name, passed ? "ok" : check.needed ? "FAILED" : "note", detail});
+    std::istringstream lines(detail);  // a cell holds only one
+    std::string line;
+    std::getline(lines, line);
+    rows.push_back({check.name, passed ? "ok" : check.needed ? "FAILED" : "note", line});
+    while (std::getline(lines, line)) rows.push_back({"", "", line});
   }
 
   Json abilities = Json::array();
