@@ -1,8 +1,24 @@
 #include "harness/batch/summary.h"
 
+#include <fstream>
+
+#include "recorder/system/errors.h"
+#include "recorder/trace/format.h"
 #include "recorder/trace/reader.h"
 
 namespace reprise {
+namespace {
+
+// A trace that this host cannot read, or that a newer Reprise wrote, may well be sound.
+bool is_past_saving(const std::filesystem::path& trace, const std::runtime_error& error) {
+  if (dynamic_cast<const DamagedData*>(&error) != nullptr) return true;
+  if (dynamic_cast<const InputError*>(&error) == nullptr) return false;
+  std::ifstream file(trace);
+  file.peek();
+  return file.is_open() && !file.bad() && !looks_like_trace(trace);
+}
+
+}  // namespace
 
 std::string describe(const BatchProblem& problem) {
   std::string text = problem.scenario;
@@ -32,14 +48,16 @@ std::vector<AgentSummary> summarize(const BatchPlan& plan, const BatchFolder& fo
     while (const std::optional<Trial> trial = cursor.next()) {
       ++summary.episodes.planned;
       if (!folder.is_finished(*trial)) continue;
+      const std::filesystem::path path = folder.files(*trial).finished;
       try {
-        const TraceReader trace(folder.files(*trial).finished);
+        const TraceReader trace(path);
         ++summary.outcomes[trace.conclusion().outcome];
         ++summary.episodes.finished;
       } catch (const std::runtime_error& error) {
+        std::string message = error.what();
+        if (is_past_saving(path, error)) message += "; delete it to record it again";
         problems.push_back({BatchProblem::Kind::unreadable, trial->series.scenario->name,
-                            agent.name, trial->number,
-                            std::string(error.what()) + "; delete it to record it again"});
+                            agent.name, trial->number, std::move(message)});
       }
     }
     summaries.push_back(std::move(summary));

@@ -6,9 +6,10 @@ import json
 import os
 import pty
 import re
+import subprocess
 
 import pytest
-from driver import DATE
+from driver import BINARY, DATE
 from tiny_suite import finished, last_digests, tiny_suite
 
 
@@ -178,6 +179,30 @@ def test_a_folder_of_format_1_is_read_and_a_newer_one_refused(reprise, tmp_path)
     for text, cause in [('{"reprise_batch": 2}', "has format 2"), ("{}", "lacks"), ("", "is not")]:
         (out / "batch.json").write_text(text)
         assert f"out/batch.json: {cause}" in refusal(reprise, "--agent", "noop")
+
+
+def test_only_a_trace_that_is_past_saving_is_to_be_deleted(reprise, tmp_path):
+    tiny_suite(tmp_path, "a")
+    batch(reprise, "--agent", "noop")
+    trace = tmp_path / "out/episodes/a/noop/0.trace"
+    sound = trace.read_bytes()
+
+    def problem():
+        # In a user namespace that maps nobody, even root is held to a file's permissions.
+        command = ["unshare", "--user", BINARY, "batch", "suite", "-o", "out", "--agent", "noop"]
+        done = subprocess.run([*command, "--json"], cwd=tmp_path, capture_output=True, check=False)
+        assert done.returncode == 1, done.stderr
+        (found,) = json.loads(done.stdout)["problems"]
+        return found["message"]
+
+    for content in b"overwritten", sound[: len(sound) // 2]:
+        trace.write_bytes(content)
+        assert problem().endswith("; delete it to record it again")
+    trace.write_bytes(sound[:60] + (1000).to_bytes(4, "big") + sound[64:])  # its user_version
+    assert problem().endswith("it takes a newer Reprise")
+    trace.write_bytes(sound)
+    trace.chmod(0)
+    assert problem().endswith("0.trace: Permission denied")
 
 
 @pytest.mark.parametrize(
