@@ -70,4 +70,8 @@ bool has_memory(uint64_t needed_bytes, uint64_t reserved_bytes, uint64_t limit_b
          (reserved_bytes + needed_bytes <= limit_bytes && needed_bytes <= available_memory_bytes());
 }
 
+bool has_cores(uint64_t needed, uint64_t reserved, uint64_t limit) {
+  return reserved == 0 || reserved + needed <= limit;
+}
+
 }  // namespace reprise

@@ -19,4 +19,7 @@ uint64_t available_memory_bytes();
 // can.
 bool has_memory(uint64_t needed_bytes, uint64_t reserved_bytes, uint64_t limit_bytes);
 
+// The same for cores: an episode with more CPUs than there are cores runs alone.
+bool has_cores(uint64_t needed, uint64_t reserved, uint64_t limit);
+
 }  // namespace reprise

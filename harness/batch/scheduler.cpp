@@ -127,12 +127,12 @@ class Scheduler {
     return false;
   }
 
-  // An episode with more CPUs than there are cores runs alone.
   bool has_cores_for(const Trial& trial) const {
-    uint64_t cores = plan_.cores(*trial.series.scenario);
-    for (const Running& running : running_)
-      cores += plan_.cores(*running.pending.trial.series.scenario);
-    return running_.empty() || cores <= limits_.jobs;
+    uint64_t reserved = 0;
+    for (const Running& running : running_) {
+      reserved += plan_.cores(*running.pending.trial.series.scenario);
+    }
+    return has_cores(plan_.cores(*trial.series.scenario), reserved, limits_.jobs);
   }
 
   bool has_memory_for(const Trial& trial) const {

@@ -174,6 +174,26 @@ def test_a_batch_reruns_its_failures_exactly_without_a_second_request(reprise):
     reprise.assert_replays(exact)
 
 
+@pytest.mark.slow
+def test_the_rerun_of_a_folder_counts_each_cpu_against_its_jobs(reprise):
+    (reprise.folder / "suite").mkdir()
+    write_scenario(reprise, "environment.cpus = 2").rename(reprise.folder / "suite/wide")
+    reprise("batch", "suite", "--agent", "noop", "--trials", 2, "--backend", "kvm", "-o", "runs")
+    series = reprise.folder / "again/episodes/wide/noop"
+    series.mkdir(parents=True)
+    under_way = set()
+    with reprise.start("rerun", "runs", "-o", "again", "-j", 2, "--host-memory", "1T") as rerun:
+
+        def has_ended():
+            names = {path.name for path in series.iterdir()}
+            under_way.add(sum(f"{trial}.trace.partial" in names for trial in range(2)))
+            return rerun.poll() is not None
+
+        wait_until(has_ended)
+        assert rerun.returncode == 0, rerun.stderr.read()
+    assert max(under_way) == 1
+
+
 def test_the_guest_stands_still_between_steps(reprise):
     with Puppet(reprise) as puppet:
         puppet.act("while :; do :; done &")

@@ -6,6 +6,7 @@
 #include <list>
 #include <thread>
 
+#include "harness/backends/backends.h"
 #include "harness/batch/capacity.h"
 #include "harness/batch/progress.h"
 #include "harness/batch/recorder_process.h"
@@ -24,6 +25,7 @@ struct Job {
   RerunItem* item;
   TrialFiles files;
   uint64_t reserved_bytes = 0;
+  uint64_t cores = 1;
   uint64_t failures = 0;
 };
 
@@ -99,14 +101,21 @@ class FolderRerun {
     }
   }
 
+  uint64_t cores_for(const RerunItem& item, const EpisodeHeader& recorded) const {
+    if (!find_backend(settings_.backend.value_or(recorded.backend)).gives_cpus) return 1;
+    return item.scenario != nullptr ? item.scenario->cpus : recorded.machine.cpus;
+  }
+
   void plan(RerunItem& item) {
     const TraceReader recorded(item.trace);
     const std::string path = folders_.output / item.trace.lexically_relative(folders_.input);
     const uint64_t memory_bytes = settings_.memory_bytes.value_or(
         std::max(recorded.header().machine.memory_bytes,
                  item.scenario != nullptr ? item.scenario->memory_bytes.value_or(0) : 0));
-    const Job job{
-        &item, {path, path + ".partial", path + ".log"}, memory_bytes + episode_overhead_bytes};
+    const Job job{&item,
+                  {path, path + ".partial", path + ".log"},
+                  memory_bytes + episode_overhead_bytes,
+                  cores_for(item, recorded.header())};
 
     const std::string& digest =
         item.scenario != nullptr ? item.scenario->digest : recorded.header().task.digest;
@@ -140,8 +149,12 @@ class FolderRerun {
 
   bool has_room_for(const Job& job) const {
     uint64_t reserved_bytes = 0;
-    for (const Running& running : running_) reserved_bytes += running.job.reserved_bytes;
-    return running_.size() < limits_.jobs &&
+    uint64_t reserved_cores = 0;
+    for (const Running& running : running_) {
+      reserved_bytes += running.job.reserved_bytes;
+      reserved_cores += running.job.cores;
+    }
+    return running_.size() < limits_.jobs && has_cores(job.cores, reserved_cores, limits_.jobs) &&
            has_memory(job.reserved_bytes, reserved_bytes, limits_.memory_bytes);
   }
 
