@@ -111,14 +111,17 @@ void ArchiveReader::save_sparse(const std::filesystem::path& file, uint64_t size
 }
 
 void ArchiveReader::check(int64_t status) const {
-  if (status >= 0) return;
-  const char* cause = archive_error_string(archive_.get());
-  throw DamagedData(cause != nullptr ? cause : "the archive is damaged");
+  if (status < 0) throw DamagedData(archive_failure(archive_.get(), "the archive is damaged"));
 }
 
 std::string_view path_of(archive_entry* member) {
   const char* path = archive_entry_pathname(member);
   return path != nullptr ? path : "";
+}
+
+std::string archive_failure(archive* handle, const char* otherwise) {
+  const char* cause = archive_error_string(handle);
+  return cause != nullptr ? cause : otherwise;
 }
 
 }  // namespace reprise

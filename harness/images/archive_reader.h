@@ -46,4 +46,7 @@ class ArchiveReader {
 // A member's path, or the empty string if it has none.
 std::string_view path_of(archive_entry* member);
 
+// Why the last call on a reader or a writer failed. libarchive does not always say.
+std::string archive_failure(archive* handle, const char* otherwise = "libarchive gives no cause");
+
 }  // namespace reprise

@@ -139,8 +139,7 @@ class Converter {
 
   void check(int64_t status) const {
     if (status >= ARCHIVE_WARN) return;
-    const char* cause = ::archive_error_string(tar_.get());
-    throw HostError(std::string("cannot unpack an image: ") + (cause != nullptr ? cause : ""));
+    throw HostError("cannot unpack an image: " + archive_failure(tar_.get()));
   }
 
   std::string_view image_;

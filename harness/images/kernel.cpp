@@ -54,7 +54,7 @@ std::string extract_vmlinux(std::string_view bz_image) {
 void pack_modules(const fs::path& package, const fs::path& cpio) {
   const std::unique_ptr<archive, int (*)(archive*)> writer(archive_write_new(), archive_write_free);
   const auto check = [&](int64_t status) {
-    if (status < 0) throw HostError(cpio.string() + ": " + archive_error_string(writer.get()));
+    if (status < 0) throw HostError(cpio.string() + ": " + archive_failure(writer.get()));
   };
   check(archive_write_set_format_cpio_newc(writer.get()));
   check(archive_write_open_filename(writer.get(), cpio.c_str()));

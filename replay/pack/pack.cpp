@@ -8,6 +8,7 @@
 
 #include "harness/backends/backends.h"
 #include "harness/host/interrupt.h"
+#include "harness/images/archive_reader.h"
 #include "harness/store/machine_parts.h"
 #include "harness/tcg/snapshot.h"
 #include "harness/vm/machine_files.h"
@@ -70,9 +71,7 @@ class TarWriter {
 
   void check(int64_t status) const {
     if (failure_) std::rethrow_exception(failure_);
-    if (status < 0)
-      throw HostError(std::string("cannot write the pack: ") +
-                      archive_error_string(archive_.get()));
+    if (status < 0) throw HostError("cannot write the pack: " + archive_failure(archive_.get()));
   }
 
   const Write& write_;
