@@ -188,9 +188,6 @@ std::vector<std::string> BatchFolder::changes_to(const Series& series) const {
     // An option that the file lacks is newer than the file.
     const auto was = stored.find(name);
     if (was == stored.end() ? name.starts_with("--") : *was == now) continue;
-    // In a file from before policies, that is the default.
-    if (name == "--network" && now.empty() && *was == "none" && !stored.contains("--policy"))
-      continue;
     const bool is_text = was != stored.end() && was->is_string();
     changes.push_back(describe_change(series, name, is_text ? was->get<std::string>() : "", now));
   }

@@ -6,7 +6,7 @@ namespace reprise::guest {
 inline constexpr const char* container_argument = "--in-container";
 
 // The host's socket is on link_descriptor, and carries the frames of recorder/probe/link.h.
-inline constexpr int own_program_descriptor = 4;
+// Descriptor 4 is the daemon's own program, which podman runs from there.
 inline constexpr int lower_layer_descriptor = 5;
 inline constexpr int upper_layer_descriptor = 6;
 
