@@ -219,6 +219,7 @@ def test_only_a_trace_that_is_past_saving_is_to_be_deleted(reprise, tmp_path):
         (["--shard", "2/2"], "from 0 to N-1"),
         (["--shard", "1"], "from 0 to N-1"),
         (["--shard", "0/2", "--slurm"], "--slurm sets"),
+        (["--rerun-timeout-multiplier", "2"], "needs --rerun-failed"),
         (["--include", "b*"], "'b*' matches nothing"),
         (["--exclude", "*"], "leaves no scenario"),
         (["--memory", "lots"], "--memory"),

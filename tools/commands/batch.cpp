@@ -151,6 +151,9 @@ BatchLimits make_limits(const BatchOptions& options) {
   if (options.slurm && options.rerun_failed) {
     throw InputError("--rerun-failed: add it in place of --slurm once the jobs have ended");
   }
+  if (options.rerun_timeout_multiplier && !options.rerun_failed) {
+    throw InputError("--rerun-timeout-multiplier needs --rerun-failed");
+  }
   count_in_range("--slurm-jobs", options.slurm_jobs);
   LimitOptions limits = options.limits;
   if (options.slurm && !limits.jobs) limits.jobs = 1;
