@@ -11,14 +11,18 @@ def shared_store():
 
 
 def give_own_store(reprise):
-    """With links to what the shared store has, so that nothing is built or booted again."""
     reprise.record()
+    return give_linked_store(reprise, shared_store())
+
+
+def give_linked_store(reprise, source):
+    """With links to what another store has, so that nothing is built or booted again."""
     store = reprise.folder / "store"
     other_traces = shutil.ignore_patterns("traces")
-    shutil.copytree(shared_store() / "references", store / "references", ignore=other_traces)
+    shutil.copytree(source / "references", store / "references", ignore=other_traces)
     for part in "blobs", "snapshots":
         (store / part).mkdir()
-        for entry in (shared_store() / part).iterdir():
+        for entry in (source / part).iterdir():
             (store / part / entry.name).symlink_to(entry)
     reprise.env["REPRISE_HOME"] = str(store)
     return store
