@@ -93,9 +93,10 @@ class Episode:
     def _disturb(self, user, *arguments):
         # How much a run draws depends on the host, and must not change what is drawn after it.
         chance = random.Random(self.chance.random())
-        out, notes, pauses = finish_with_pauses(user.start(*arguments, "--json"), chance)
+        process = user.start(*arguments, "--json")
+        out, notes, pauses = finish_with_pauses(process, chance)
         self.counts["pauses"] += pauses
-        assert out, notes
+        assert out, f"status {process.returncode}: {notes}"
         return json.loads(out), notes
 
     def _report(self, failure, text):
