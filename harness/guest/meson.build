@@ -1,3 +1,5 @@
+libelf_gaps = dependency('libelf').version() == '0.192' ? files('vm/libelf_gaps.cpp') : []
+
 # Static, so that it runs on any image, and stripped, so that its hash is that of its code alone.
 daemon = executable(
   'daemon',
@@ -28,6 +30,7 @@ daemon = executable(
     'vm/views.cpp',
     'vm/vm.cpp',
   ),
+  libelf_gaps,
   custom_target(input: ebpf_tracer, output: 'tracer.s', command: [embed_binary, '@INPUT@', 'reprise_tracer', '@OUTPUT@']),
   dependencies: [portable, dependency('libbpf', static: true), json, threads, xxhash.partial_dependency(compile_args: true), cpp.find_library('capnp', static: true), cpp.find_library('kj', static: true)],
   link_args: ['-static', '-s', '-Wl,--gc-sections'],
