@@ -44,7 +44,7 @@ TextPattern::TextPattern(const std::string& expression)
 }
 
 bool TextPattern::matches(std::string_view text) const {
-  return RE2::PartialMatch(text, *expression_);
+  return RE2::PartialMatch({text.data(), text.size()}, *expression_);
 }
 
 PathPattern::PathPattern(std::string_view text) {
