@@ -81,6 +81,11 @@ foreach command, path : {
 endforeach
 install_data('README.md', 'LICENSE', install_dir: data / 'doc/reprise')
 install_subdir('docs', install_dir: data / 'doc/reprise')
+install_subdir('tools/examples', install_dir: data / 'reprise')
 install_subdir('scenarios', install_dir: data / 'reprise')
+# Meson leaves an empty folder for a link to one.
+foreach link : run_command('find', 'scenarios', '-type', 'l', '-xtype', 'd', check: true).stdout().split()
+  install_subdir(link, install_dir: data / 'reprise' / import('fs').parent(link))
+endforeach
 
 subdir('tests')

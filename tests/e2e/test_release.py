@@ -46,6 +46,10 @@ def helps_under(*command):
         yield from helps_under(*command, name)
 
 
+def test_the_scenarios_are_installed_whole(installed):
+    output_of("diff", "-r", ROOT / "scenarios", installed.parents[1] / "share/reprise/scenarios")
+
+
 def test_the_manual_page_has_every_command_and_option_and_no_slip(installed):
     page = installed.parents[1] / "share/man/man1/reprise.1"
     assert output_of("man", "--warnings", "--local-file", page).stderr == ""
