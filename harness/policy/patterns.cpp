@@ -7,6 +7,7 @@
 #include "recorder/codec/text.h"
 #include "recorder/decoder/decoded_call.h"
 #include "recorder/system/errors.h"
+#include "recorder/system/paths.h"
 
 namespace reprise {
 namespace {
@@ -30,10 +31,6 @@ std::string expression_for(std::string_view glob) {
     glob.remove_prefix(plain ? 1 : found->first.size());
   }
   return expression;
-}
-
-bool is_within(std::string_view path, std::string_view folder) {
-  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
 }
 
 }  // namespace

@@ -17,6 +17,7 @@
 #include "harness/guest/root.h"
 #include "recorder/probe/link.h"
 #include "recorder/system/errors.h"
+#include "recorder/system/paths.h"
 
 namespace reprise::guest {
 namespace {
@@ -42,10 +43,6 @@ int clear_verifier_folders() {
   return 0;
 }
 
-bool is_at_or_below(std::string_view path, std::string_view folder) {
-  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
-}
-
 bool is_verifier_folder(std::string_view path) {
   return path == "/tests" || path == "/logs";
 }
@@ -53,10 +50,10 @@ bool is_verifier_folder(std::string_view path) {
 // In a machine, the mounts of build_verifier_view keep these changes off the upper layer.
 bool is_private_to_verifier(const FileChange& file) {
   if (is_verifier_folder(file.path)) return file.change == Change::changed;
-  if (is_at_or_below(file.path, "/logs/agent") || is_at_or_below(file.path, "/logs/artifacts")) {
+  if (is_within(file.path, "/logs/agent") || is_within(file.path, "/logs/artifacts")) {
     return false;
   }
-  return is_at_or_below(file.path, "/tests") || is_at_or_below(file.path, "/logs");
+  return is_within(file.path, "/tests") || is_within(file.path, "/logs");
 }
 
 class PodmanContainer final : public Platform {
