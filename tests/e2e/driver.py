@@ -30,6 +30,7 @@ def wait_until(condition):
 class Reprise:
     def __init__(self, folder, backend=None):
         self.folder = folder
+        self.binary = BINARY
         self.backend_options = ["--backend", backend] if backend else []
         # Or each `doctor` would wait long for a KVM that crawls. tests/kvm/run sets its own.
         self.env = {"REPRISE_KVM_BOOT_SECONDS": "5"} | os.environ
@@ -37,7 +38,7 @@ class Reprise:
 
     def start(self, *arguments, **popen):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        command = [BINARY, *map(str, arguments)]
+        command = [self.binary, *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.folder, env=self.env, **(pipes | popen))
 
     def __call__(self, *arguments, status=0, **popen):

@@ -55,7 +55,8 @@ class Site:
         tester = OrdinaryUser(place / "tester", self.binary, has_id_range=False)
         users = {"root": root, "tester": tester}
         for name, user in users.items():
-            user.name = name
+            # The copy, so that a build meanwhile changes nothing.
+            user.name, user.binary = name, self.binary
             user.env |= self._env(name) | {"REPRISE_FAULTS": os.environ.get("REPRISE_FAULTS", "")}
             user.store = give_linked_store(user, self.folder)
         return [root, tester]

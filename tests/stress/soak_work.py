@@ -70,7 +70,7 @@ def mixed(chance):
 
 def go(chance):
     """With more threads than the guest has cores, and a collector that starts early."""
-    count = chance.randint(500, 1500)
+    count = chance.randint(1200, 1600)
     settings = f"export GOMAXPROCS={chance.randint(2, 4)} GOGC=10 GODEBUG=gctrace=1"
     flatten = f'echo "[$(seq -s, {count})]" | gron'
     search = f"fzf --exact --filter '= {count};'"
@@ -115,16 +115,16 @@ def node(chance):
 
 # The replays of a whole soak. The dearest come first, so that none is left to run alone at the end.
 REPLAYS = {
-    java: 30,
-    node: 30,
-    races: 40,
-    memory: 100,
-    go: 100,
+    java: 20,
+    node: 20,
+    races: 20,
+    memory: 60,
+    go: 60,
     mixed: 100,
-    fsync: 400,
-    io_uring: 400,
-    spinning: 400,
-    self_modifying: 400,
+    fsync: 430,
+    io_uring: 430,
+    spinning: 430,
+    self_modifying: 430,
 }
 
 
