@@ -6,11 +6,10 @@
 #include "recorder/probe/link.h"
 
 namespace reprise::tcg {
-namespace {
 
 std::string kernel_command_line(const Machine& machine) {
   // Memory types cost a search at each DAX fault, and security modules without a policy cost calls
-  // at each open, read and write. Commands can use or notice only these two.
+  // at each open, read and write. Landlock and Yama, which act without one, stay.
   const char* savings = machine.profile >= 2 ? " nopat lsm=landlock,yama" : "";
   return fmt::format(
       "console=ttyS0 quiet panic=-1 nokaslr mitigations=off randomize_kstack_offset=off nowatchdog "
@@ -19,8 +18,6 @@ std::string kernel_command_line(const Machine& machine) {
       mailbox_bytes, mailbox_address, savings,
       machine.faults.panic_on_oom ? " sysctl.vm.panic_on_oom=2" : "");
 }
-
-}  // namespace
 
 // One CPU, and no device that works on a thread of the host's.
 std::vector<std::string> qemu_options(const Store& store, const Machine& machine, vm::Start start) {

@@ -1,1 +1,1 @@
-unit_sources += files('quantities_test.cpp', 'reward_test.cpp', 'step_files_test.cpp')
+unit_sources += files('profile_test.cpp', 'quantities_test.cpp', 'reward_test.cpp', 'step_files_test.cpp')
