@@ -69,7 +69,8 @@ def test_folders_past_the_depth_limit_are_owned_up_to(reprise):
 def test_a_step_that_writes_nothing_does_not_pay_for_the_files_there_are(reprise):
     idle = ["true"] * 3
     episode = reprise.record(*idle, "touch {1..2000}", *idle, "rm 7", options=["--gap", 0])
-    starts = [row["started_ns"] for row in reprise.sql(episode, "SELECT started_ns FROM steps WHERE step > 0")]
+    rows = reprise.sql(episode, "SELECT started_ns FROM steps WHERE step > 0")
+    starts = [row["started_ns"] for row in rows]
     assert starts[6] - starts[5] < 1.5 * (starts[2] - starts[1])
     assert changes_of(episode["steps"][-1]) == {("deleted", "/root/7")}
 
