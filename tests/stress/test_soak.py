@@ -31,6 +31,10 @@ def digests(episode):
     return [step["state_digest"] for step in episode["steps"]]
 
 
+def checkpoints_of(user):
+    return set((user.store / "checkpoints").iterdir())
+
+
 class Episode:
     """One recording, its replays and a fork. Its folder stays only if something went wrong."""
 
@@ -66,10 +70,9 @@ class Episode:
         return recorded
 
     def _replay(self, user, trace, saves):
-        checkpoints = user.store / "checkpoints"
         if saves:
             # One that exists would not be saved again.
-            shutil.rmtree(checkpoints, ignore_errors=True)
+            shutil.rmtree(user.store / "checkpoints", ignore_errors=True)
         result, notes = self._disturb(user, "replay", trace, *["--checkpoints"] * saves)
         (replay,) = result["traces"]
         assert replay["error"] is None, replay
@@ -77,18 +80,23 @@ class Episode:
         if not replay["exact"]:
             self._report("divergences", f"replay by {user.name}, {saves=}\n{replay}\n{notes}")
         elif saves:
-            self.counts.update(saving=1, checkpoints=len(list(checkpoints.iterdir())))
+            saved = len(checkpoints_of(user))
+            assert saved == 1 + len(self.script.actions), notes
+            self.counts.update(saving=1, checkpoints=saved)
 
     def _restore(self, user, trace, recorded):
         """A fork starts from a checkpoint, and the same actions must give the same digests."""
         step = self.chance.randrange(len(self.script.actions))
-        agent = user.script(*self.script.actions[step:])
-        options = ["--at", step, "--agent", agent, "-o", "fork.trace"]
+        rest = self.script.actions[step:]
+        options = ["--at", step, "--agent", user.script(*rest), "--checkpoints", "-o", "fork.trace"]
+        saved = checkpoints_of(user)
         fork, notes = self._disturb(user, "fork", trace, *options)
-        self.counts["restores"] += 1
         # A checkpoint that does not give its digest is dropped, and the fork does without.
         if digests(fork) != digests(recorded) or "is dropped" in notes:
             self._report("divergences", f"fork at step {step}\n{fork}\n{notes}")
+            return
+        assert checkpoints_of(user) == saved, "the fork missed a checkpoint, and made its own"
+        self.counts["restores"] += 1
 
     def _disturb(self, user, *arguments):
         # How much a run draws depends on the host, and must not change what is drawn after it.
@@ -141,4 +149,5 @@ def test_soak():
         pool.shutdown(cancel_futures=True)
         print_table(kinds | {"all": total})
     assert [total[failure] for failure in FAILURES] == [0, 0], f"see {place}"
+    assert all(total[column] for column in COLUMNS), "the soak was too short to do all it should"
     shutil.rmtree(place)
