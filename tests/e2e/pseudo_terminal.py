@@ -21,8 +21,9 @@ class PseudoTerminal:
         self.settings = termios.tcgetattr(self.slave)
         self.screen = b""
         self._seen = 0
+        # A test run that is a background job ignores SIGQUIT, and the program would inherit that.
         self.process = subprocess.Popen(
-            ["setsid", "--ctty", *map(str, command)],
+            ["env", "--default-signal", "setsid", "--ctty", *map(str, command)],
             cwd=folder,
             env=env,
             stdin=self.slave,
