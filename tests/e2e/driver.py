@@ -18,6 +18,7 @@ HANG_SECONDS = 1200
 # Under kvm a command's time is the host's, and an emulated host is slower than timeouts allow for.
 IS_EMULATED = "REPRISE_TEST_EMULATED" in os.environ
 PATIENCE = {"timeout_sec": HANG_SECONDS // 2} if IS_EMULATED else {}
+STRETCH = 5 if IS_EMULATED else 1  # for a timeout that must strike, but only after some work
 
 
 def wait_until(condition):

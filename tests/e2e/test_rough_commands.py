@@ -5,7 +5,7 @@ import hashlib
 import random
 
 import pytest
-from driver import IS_EMULATED
+from driver import IS_EMULATED, STRETCH
 from programs import LOCK_OUTPUT, install
 
 MIB = 1 << 20
@@ -23,11 +23,12 @@ def survive(reprise, *actions, options=()):
 @pytest.mark.conformance
 def test_a_timeout_keeps_the_output_and_kills_all_that_the_step_started(reprise, backend):
     command = "echo so far; setsid sleep 901 & (sleep 902 &); trap '' TERM; sleep 903"
+    seconds = 2 * STRETCH
     _, timed, left = survive(
-        reprise, "sleep 900 &", {"command": command, "timeout_sec": 2}, "pgrep -a sleep"
+        reprise, "sleep 900 &", {"command": command, "timeout_sec": seconds}, "pgrep -a sleep"
     )
     assert (timed["timed_out"], timed["exit_code"], timed["stdout"]) == (True, 137, "so far\n")
-    assert timed["guest_ns"] >= 2e9
+    assert timed["guest_ns"] >= seconds * 1e9
     assert timed["guest_ns"] < 2.1e9 or backend != "tcg", "only its clock ignores the host's load"
     assert [line.split()[-1] for line in left["stdout"].splitlines()] == ["900"]
 
@@ -53,7 +54,7 @@ def test_a_process_may_sleep_while_it_holds_the_lock_of_its_output(reprise):
     background, foreground = survive(
         reprise,
         f"{LOCK_OUTPUT} & sleep 1",
-        {"command": f"echo first; {LOCK_OUTPUT}", "timeout_sec": 1},
+        {"command": f"echo first; {LOCK_OUTPUT}", "timeout_sec": STRETCH},
     )
     assert background["exit_code"] == 0
     assert (foreground["timed_out"], foreground["stdout"]) == (True, "first\n")
@@ -78,7 +79,7 @@ def test_an_endless_loop_and_yes(reprise, backend):
     loop, yes = survive(
         reprise,
         {"command": "while :; do :; done", "timeout_sec": 0.2},
-        {"command": "yes", "timeout_sec": 0.2 if backend == "tcg" else 10},  # the host may be slow
+        {"command": "yes", "timeout_sec": 0.2 if backend == "tcg" else 10 * STRETCH},
     )
     assert loop["timed_out"] and yes["timed_out"] and yes["truncated"]
     assert yes["stdout"] == "y\n" * MIB and yes["stdout_bytes"] > 2 * MIB

@@ -1,6 +1,7 @@
 """The reward is the verifier's alone, and is never made up."""
 
 import pytest
+from driver import STRETCH
 from scenario_folder import PASS, findings, outputs, write_scenario
 
 FAIL = "echo 0 >/logs/verifier/reward.txt"
@@ -103,7 +104,8 @@ def test_a_reward_that_is_not_a_finite_number_is_an_error(reprise, verifier, nam
 
 @pytest.mark.conformance
 def test_a_verifier_that_times_out_is_an_error_whatever_it_wrote(reprise):
-    scenario = write_scenario(reprise, "verifier.timeout_sec = 5", f"{PASS}; echo begun; sleep 6")
+    verifier = f"{PASS}; echo begun; sleep {6 * STRETCH}"
+    scenario = write_scenario(reprise, f"verifier.timeout_sec = {5 * STRETCH}", verifier)
     episode = reprise.run("noop", scenario)
     assert (episode["outcome"], episode["reward"]) == ("verifier_error", None)
     assert (episode["verifier"]["timed_out"], episode["verifier"]["stdout"]) == (True, "begun\n")
