@@ -8,14 +8,11 @@
 namespace reprise::tcg {
 
 std::string kernel_command_line(const Machine& machine) {
-  // Memory types cost a search at each DAX fault, and security modules without a policy cost calls
-  // at each open, read and write. Landlock and Yama, which act without one, stay.
-  const char* savings = machine.profile >= 2 ? " nopat lsm=landlock,yama" : "";
   return fmt::format(
       "console=ttyS0 quiet panic=-1 nokaslr mitigations=off randomize_kstack_offset=off nowatchdog "
       "tsc=reliable tsc_early_khz=1000000 no_timer_check cryptomgr.notests init_on_alloc=0 "
-      "transparent_hugepage=madvise memmap={}${}{}{}",
-      mailbox_bytes, mailbox_address, savings,
+      "transparent_hugepage=madvise memmap={}${}{}",
+      mailbox_bytes, mailbox_address,
       machine.faults.panic_on_oom ? " sysctl.vm.panic_on_oom=2" : "");
 }
 

@@ -7,7 +7,7 @@
 
 namespace reprise::tcg {
 
-inline constexpr uint32_t current_profile = 2;
+inline constexpr uint32_t current_profile = 1;
 
 std::string kernel_command_line(const Machine& machine);
 std::vector<std::string> qemu_options(const Store& store, const Machine& machine, vm::Start start);
