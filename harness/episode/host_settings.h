@@ -17,12 +17,14 @@ struct HostSettings {
   Checkpoints checkpoints = Checkpoints::none;
   std::optional<NetworkMode> network;  // none: only recorded and simulated replies
   std::vector<Credential> credentials;
+  std::vector<std::string> allowed_hosts;  // the user's consent, also to private addresses
   Contacts contacts;
   const TraceReader* recorded = nullptr;  // its replies answer the requests that match
 
   // Gives the header this network, and its task the credentials' placeholders.
   void apply_to(EpisodeHeader& header) const {
     header.network = network.value_or(header.network);
+    if (!allowed_hosts.empty()) header.allowed_hosts = allowed_hosts;
     for (const Credential& one : credentials) header.task.env[one.name()] = one.placeholder();
   }
 };

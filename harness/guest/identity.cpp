@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <pwd.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -81,7 +82,11 @@ std::vector<gid_t> groups_of(const Account& account) {
 
 }  // namespace
 
-void drop_capabilities() {
+void drop_privileges() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::min<rlim_t>(1024, files.rlim_max);
+  ::setrlimit(RLIMIT_NOFILE, &files);
   for (int capability = 0; capability < 64; ++capability) {
     if ((uint64_t{container_capabilities} >> capability & 1) == 0) {
       ::prctl(PR_CAPBSET_DROP, capability);

@@ -6,7 +6,7 @@
 namespace reprise::guest {
 
 // Keeps only the capabilities that podman gives a container.
-void drop_capabilities();
+void drop_privileges();
 
 // `user` is NAME or UID, with an optional :GROUP or :GID, looked up in the image's /etc/passwd and
 // /etc/group. Returns the user's home folder. Throws InputError.

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -179,11 +178,7 @@ Invocation::Invocation(wire::Command::Reader command)
 int run_program(const Invocation& invocation, std::span<const FileChange> last_changes) {
   ::setsid();
   std::signal(SIGPIPE, SIG_DFL);
-  rlimit files{};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = std::min<rlim_t>(1024, files.rlim_max);
-  ::setrlimit(RLIMIT_NOFILE, &files);
-  drop_capabilities();
+  drop_privileges();
   try {
     enter_folder(invocation);
     return dispatch(invocation, become_user(invocation.user), last_changes);

@@ -14,10 +14,12 @@ struct ModelCall {
   std::string model;
   std::string request;
   std::string response;
-  int status = 0;  // HTTP's; 0 if there was no answer
-  uint64_t input_tokens = 0;
+  int status = 0;             // HTTP's; 0 if there was no answer
+  uint64_t input_tokens = 0;  // the whole prompt, cached or not
   uint64_t output_tokens = 0;
   std::chrono::nanoseconds wall{};
+  uint64_t cached_tokens = 0;       // of the input, those read from the provider's cache
+  uint64_t cache_write_tokens = 0;  // of the input, those written to it
 
   bool operator==(const ModelCall&) const = default;
 };

@@ -82,6 +82,7 @@ struct EpisodeHeader {
   std::optional<std::string> reward;        // the name of the one that counts
   NetworkMode network = NetworkMode::none;  // the most that the user allows
   std::vector<std::string> policies;        // the layers above the task's, highest first, as TOML
+  std::vector<std::string> allowed_hosts;   // those that the user named with --allow-host
 
   bool operator==(const EpisodeHeader&) const = default;
 };
@@ -94,6 +95,7 @@ enum class Outcome : uint8_t {
   interrupted,
   verifier_error,
   harness_error,
+  tampered,  // the verifier's own machinery was the agent's work
 };
 
 // The host or the user cut the episode short, so it says nothing about the agent.

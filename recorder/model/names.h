@@ -40,8 +40,9 @@ inline constexpr auto names<Role> =
     std::to_array<std::string_view>({"system", "user", "assistant", "reasoning"});
 
 template <>
-inline constexpr auto names<Outcome> = std::to_array<std::string_view>(
-    {"passed", "failed", "unscored", "stopped", "interrupted", "verifier_error", "harness_error"});
+inline constexpr auto names<Outcome> =
+    std::to_array<std::string_view>({"passed", "failed", "unscored", "stopped", "interrupted",
+                                     "verifier_error", "harness_error", "tampered"});
 
 template <>
 inline constexpr auto names<Effect> =

@@ -40,6 +40,8 @@ struct Task {
   std::optional<GuestNs> agent_timeout;
   std::optional<Action> verifier;  // its files lie under /tests
   bool verifier_reads_steps = false;
+  // Files and folders that the agent is meant to change, though the verifier runs on them.
+  std::vector<std::string> verifier_trusts;
 
   NetworkMode network = NetworkMode::none;  // what the task asks for
   std::vector<std::string> allowed_hosts;

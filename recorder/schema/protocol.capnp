@@ -163,6 +163,7 @@ struct Progress {
   ending @6 :UInt8;    # an Ending of recorder/model/step.h
   exitCode @7 :Int32;  # after a signal, 128 plus its number
   cpuNs @8 :UInt64;    # spent computing since `startedNs`
+  realPath @10 :Data;  # of a program that opens the path `argument`: where links led it
 }
 
 struct Stream {

@@ -30,6 +30,7 @@ struct Header {
   reward @14 :Data;       # may be null
   network @15 :UInt8;
   policies @16 :List(Data);
+  allowedHosts @17 :List(Data);
 }
 
 struct Origin {
@@ -61,6 +62,7 @@ struct Task {
   allowedHosts @13 :List(Data);
   apis @14 :List(GuestFile);
   policy @15 :Data;
+  verifierTrusts @16 :List(Data);
 }
 
 struct HealthCheck {
@@ -162,6 +164,8 @@ struct ModelCall {
   inputTokens @5 :UInt64;
   outputTokens @6 :UInt64;
   wallNs @7 :Int64;
+  cachedTokens @8 :UInt64;
+  cacheWriteTokens @9 :UInt64;
 }
 
 struct Finding {

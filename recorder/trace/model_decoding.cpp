@@ -104,6 +104,7 @@ Task read(stored::Task::Reader in) {
             .env = read(in.getEnv()),
             .agent_timeout = read_timeout(in.getAgentTimeoutNs()),
             .verifier_reads_steps = in.getVerifierReadsSteps(),
+            .verifier_trusts = read(in.getVerifierTrusts()),
             .network = read_enum<NetworkMode>(in.getNetwork()),
             .allowed_hosts = read(in.getAllowedHosts()),
             .apis = read(in.getApis()),
@@ -175,7 +176,8 @@ EpisodeHeader decode_header(const std::string& bytes) {
                          .max_steps = read_limit(in.getMaxSteps()),
                          .max_tokens = read_limit(in.getMaxTokens()),
                          .network = read_enum<NetworkMode>(in.getNetwork()),
-                         .policies = read(in.getPolicies())};
+                         .policies = read(in.getPolicies()),
+                         .allowed_hosts = read(in.getAllowedHosts())};
     if (in.hasOrigin()) header.origin = read(in.getOrigin());
     if (in.hasReward()) header.reward = as_string(in.getReward());
     return header;
@@ -214,7 +216,9 @@ ModelCall decode_model_call(const std::string& bytes) {
                      .status = in.getStatus(),
                      .input_tokens = in.getInputTokens(),
                      .output_tokens = in.getOutputTokens(),
-                     .wall = std::chrono::nanoseconds(in.getWallNs())};
+                     .wall = std::chrono::nanoseconds(in.getWallNs()),
+                     .cached_tokens = in.getCachedTokens(),
+                     .cache_write_tokens = in.getCacheWriteTokens()};
   });
 }
 

@@ -68,6 +68,7 @@ void write(stored::Task::Builder out, const Task& task) {
   if (task.verifier) write(out.initVerifier(), *task.verifier);
   out.setAgentTimeoutNs(task.agent_timeout.value_or(GuestNs{}).count);
   out.setVerifierReadsSteps(task.verifier_reads_steps);
+  write(out.initVerifierTrusts(task.verifier_trusts.size()), task.verifier_trusts);
   out.setNetwork(as_number(task.network));
   write(out.initAllowedHosts(task.allowed_hosts.size()), task.allowed_hosts);
   write(out.initApis(task.apis.size()), task.apis);
@@ -139,6 +140,7 @@ std::string encode(const EpisodeHeader& header) {
     if (header.reward) out.setReward(as_data(*header.reward));
     out.setNetwork(as_number(header.network));
     write(out.initPolicies(header.policies.size()), header.policies);
+    write(out.initAllowedHosts(header.allowed_hosts.size()), header.allowed_hosts);
   });
 }
 
@@ -174,6 +176,8 @@ std::string encode(const ModelCall& call) {
     out.setInputTokens(call.input_tokens);
     out.setOutputTokens(call.output_tokens);
     out.setWallNs(call.wall.count());
+    out.setCachedTokens(call.cached_tokens);
+    out.setCacheWriteTokens(call.cache_write_tokens);
   });
 }
 

@@ -20,6 +20,7 @@ GuestNs seconds_option(std::string_view name, double seconds, double least) {
 
 HostSettings settings_from(const HostOptions& options, const std::vector<std::string>& granted) {
   HostSettings settings{.checkpoints = options.checkpoints ? Checkpoints::kept : Checkpoints::none,
+                        .allowed_hosts = options.network.allowed_hosts,
                         .contacts = {options.ask_command, options.alert_command}};
   if (const auto& mode = options.network.mode) {
     settings.network = from_name<NetworkMode>(*mode);

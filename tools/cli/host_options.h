@@ -9,6 +9,7 @@ namespace reprise {
 struct NetworkOptions {
   std::optional<std::string> mode;
   std::vector<std::string> credentials;
+  std::vector<std::string> allowed_hosts;
 };
 
 struct HostOptions {
@@ -26,6 +27,8 @@ void for_each_network_option(Options& options, const Visit& visit) {
         "replies)");
   visit("--credential", "NAME=HOST", options.credentials,
         "The proxy puts this host's $NAME into HTTPS requests to HOST; repeats");
+  visit("--allow-host", "HOST[:PORT]", options.allowed_hosts,
+        "The proxy may reach this host, even at a loopback or private address; repeats");
 }
 
 template <typename Options, typename Visit>
