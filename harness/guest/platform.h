@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <functional>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,7 @@ namespace reprise::guest {
 
 struct Child {
   pid_t pid = 0;
-  Descriptor handle;  // a pidfd
+  Descriptor handle;  // has input once the process has ended
 };
 
 // The two layers of the overlay that commands have as their root.
@@ -56,6 +57,9 @@ class Platform {
   // Its standard input is empty.
   virtual Child spawn(bool as_verifier, const std::function<int()>& body) = 0;
 
+  // Waits for the process to end, and says how it did.
+  virtual siginfo_t collect(const Child& child);
+
   // Starts the relay where no command can see its thread.
   virtual void relay(Relay relay) = 0;
 
@@ -70,6 +74,9 @@ class Platform {
 
   // The CPU time that all commands have used.
   virtual GuestNs cpu_used() const = 0;
+
+  // How often a busy command reports, which is the host's only chance to end it.
+  virtual GuestNs report_interval() const { return {100'000'000}; }
 
   // How long an idle command may keep the host from ending it.
   virtual GuestNs longest_silence() const = 0;
