@@ -13,6 +13,7 @@ daemon = executable(
     'layer.cpp',
     'listings.cpp',
     'main.cpp',
+    'openers.cpp',
     'output_stream.cpp',
     'platform.cpp',
     'podman/podman.cpp',

@@ -26,6 +26,16 @@ void set_option(const Descriptor& socket, int level, int name, const Value& valu
   checked(::setsockopt(socket.get(), level, name, &value, sizeof value), "set up a socket");
 }
 
+void write_openers(wire::Flow::Builder flow, const std::vector<Opener>& openers) {
+  auto opener = openers.begin();
+  for (auto out : flow.initOpeners(openers.size())) {
+    out.setPid(opener->pid);
+    out.setProgram(as_data(opener->program));
+    out.setArguments(as_data(opener->arguments));
+    out.setCwd(as_data(opener++->cwd));
+  }
+}
+
 }  // namespace
 
 bool Tunnel::Connection::closing() const {
@@ -52,6 +62,7 @@ Tunnel::Tunnel(const Platform& platform)
 }
 
 void Tunnel::receive(wire::Request::Reader request) {
+  if (request.isStart()) verifier_.reset();
   // Only `resume` has room for deliveries, so after any other request the host gets another turn.
   has_news_ = !request.isResume() && !connections_.empty();
   for (const auto delivery : request.getDeliveries()) {
@@ -76,6 +87,7 @@ void Tunnel::report(wire::Progress::Builder progress) {
     auto flow = flows[index++];
     flow.setConnection(number);
     flow.setOpened(!std::exchange(connection.reported, true));
+    if (flow.getOpened()) write_openers(flow, std::exchange(connection.openers, {}));
     flow.setBytes(as_data(std::exchange(connection.received, {})));
     flow.setEnded(connection.ended);
     flow.setDrained(connection.unsent.empty() && now() >= connection.paused_until);
@@ -114,8 +126,15 @@ void Tunnel::wait(std::span<pollfd> others, GuestNs until) {
 }
 
 void Tunnel::accept() {
-  Descriptor socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  if (socket) connections_[++accepted_].socket = std::move(socket);
+  sockaddr_in client{};
+  socklen_t size_bytes = sizeof client;
+  Descriptor socket(::accept4(listener_.get(), reinterpret_cast<sockaddr*>(&client), &size_bytes,
+                              SOCK_NONBLOCK | SOCK_CLOEXEC));
+  if (!socket) return;
+  Connection& connection = connections_[++accepted_];
+  connection.socket = std::move(socket);
+  if (verifier_) connection.openers = find_openers(ntohs(client.sin_port), *verifier_);
+  has_news_ |= !connection.openers.empty();
 }
 
 // This and `write` return whether the connection lives on.

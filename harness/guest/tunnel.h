@@ -5,9 +5,11 @@
 #include <poll.h>
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 
+#include "harness/guest/openers.h"
 #include "harness/guest/platform.h"
 
 namespace reprise::guest {
@@ -20,6 +22,10 @@ class Tunnel {
   void receive(wire::Request::Reader request);
   void report(wire::Progress::Builder progress);
 
+  // Until the next command starts, it reports who has opened each connection that this process or
+  // one of its descendants makes.
+  void watch_verifier(pid_t pid) { verifier_ = pid; }
+
   // Like poll on `others`, but it serves the connections meanwhile, and may return for their sake.
   void wait(std::span<pollfd> others, GuestNs until);
 
@@ -29,6 +35,7 @@ class Tunnel {
   struct Connection {
     Descriptor socket;
     bool reported = false;
+    std::vector<Opener> openers;  // until it is reported
     std::string received;
     bool ended = false;
     std::string unsent;
@@ -48,6 +55,7 @@ class Tunnel {
   Descriptor listener_;
   std::map<uint32_t, Connection> connections_;
   uint32_t accepted_ = 0;
+  std::optional<pid_t> verifier_;
   bool has_news_ = false;
 };
 

@@ -134,6 +134,19 @@ struct Flow {
   bytes @2 :Data;    # from the client, since the last report
   ended @3 :Bool;    # the client sends no more
   drained @4 :Bool;  # it has taken all deliveries
+
+  openers @5 :List(Opener);
+  # With `opened`, if a process of the verifier's opened it: that process, then its parent, and so
+  # on up to the verifier's first. Empty for anyone else's. Null from a daemon that cannot tell.
+}
+
+struct Opener {
+  # Each text is cut at 1 KiB, and is empty if the daemon may not see it.
+
+  pid @0 :UInt32;      # as its own getpid gives it
+  program @1 :Data;    # the file that it runs
+  arguments @2 :Data;  # each with its NUL
+  cwd @3 :Data;
 }
 
 struct Report {

@@ -1,0 +1,24 @@
+// Finds out from /proc which process has opened a connection to the proxy.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace reprise::guest {
+
+// The Opener of protocol.capnp.
+struct Opener {
+  uint32_t pid = 0;
+  std::string program;
+  std::string arguments;
+  std::string cwd;
+};
+
+// The process that is connected to the proxy from this port, then its parent, and so on up to
+// `ancestor`. Empty if it is gone, or does not descend from `ancestor`.
+std::vector<Opener> find_openers(uint16_t client_port, pid_t ancestor);
+
+}  // namespace reprise::guest
