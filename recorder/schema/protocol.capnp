@@ -69,7 +69,7 @@ struct Command {
   asVerifier @10 :Bool;        # then nothing that it starts outlives it
   shown @11 :Bool;             # whether its output and status are part of the step's result
   cwdIsDefault @12 :Bool;      # if that folder is gone, the command starts in / and is told so
-  namesFile @13 :Bool;         # readFile says on standard error where links have led it
+  namesFile @13 :Bool;         # a daemon without `realPath` says that on standard error
 
   enum Program {
     wait @0;           # no process: `timeoutNs` passes
@@ -172,11 +172,16 @@ struct Progress {
   wantsInput @4 :Bool;   # it is ready for the next Input
   flows @9 :List(Flow);  # the guest's connections to the proxy
 
+  realPath @10 :Data;
+  # Where links lead the `argument` of readFile, writeFile or listDirectory. One report has it. The
+  # program has touched nothing yet, and waits for the next request, which may be `cancel`.
+
+  missingNames @11 :UInt32;  # how many names at the end of `realPath` do not exist
+
   finished @5 :Bool;   # the fields below are set only with this
   ending @6 :UInt8;    # an Ending of recorder/model/step.h
   exitCode @7 :Int32;  # after a signal, 128 plus its number
   cpuNs @8 :UInt64;    # spent computing since `startedNs`
-  realPath @10 :Data;  # of a program that opens the path `argument`: where links led it
 }
 
 struct Stream {
