@@ -1,7 +1,7 @@
 #include "harness/images/erofs_to_tar.h"
 
 #include <archive.h>
-#include <fcntl.h>
+#include <sys/stat.h>
 
 #include <climits>
 #include <cstring>
@@ -9,70 +9,27 @@
 
 #include "harness/host/interrupt.h"
 #include "harness/images/archive_reader.h"
-#include "harness/images/erofs_layout.h"
-#include "recorder/system/descriptor.h"
-#include "recorder/system/mapping.h"
+#include "harness/images/erofs_reader.h"
 
 namespace reprise {
 namespace {
 
 using namespace erofs;
 
-[[noreturn]] void damaged(const std::string& cause) {
-  throw DamagedData("the image's file system is damaged: " + cause);
-}
-
-std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size_bytes) {
-  if (offset > bytes.size() || size_bytes > bytes.size() - offset)
-    damaged("a part lies outside it");
-  return bytes.substr(offset, size_bytes);
-}
-
-template <typename Record>
-Record record_at(std::string_view bytes, uint64_t offset) {
-  Record record;
-  slice(bytes, offset, sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
-  return record;
-}
-
-// Names to nids.
-std::map<std::string, uint64_t> decode_folder(std::string_view bytes) {
-  std::map<std::string, uint64_t> entries;
-  for (size_t start = 0; start < bytes.size(); start += block_bytes) {
-    const std::string_view block = bytes.substr(start, block_bytes);
-    size_t name_end = block.size();
-    for (size_t i = record_at<DiskEntry>(block, 0).name_offset / sizeof(DiskEntry); i-- > 0;) {
-      const auto entry = record_at<DiskEntry>(block, i * sizeof(DiskEntry));
-      std::string_view name = slice(block, entry.name_offset, name_end - entry.name_offset);
-      name = name.substr(0, name.find('\0'));
-      name_end = entry.name_offset;
-      if (name.empty() || name.find('/') != std::string_view::npos) damaged("a name is not one");
-      if (name != "." && name != "..") entries.emplace(name, uint64_t{entry.nid});
-    }
-  }
-  return entries;
-}
-
-void add_attributes(archive_entry* member, std::string_view bytes) {
-  for (size_t offset = attribute_header_bytes; offset < bytes.size();) {
-    const auto attribute = record_at<DiskAttribute>(bytes, offset);
-    const std::string_view text = slice(bytes, offset + sizeof attribute,
-                                        size_t{attribute.name_bytes} + attribute.value_bytes);
-    const std::string name = (attribute.prefix == user_prefix ? "user." : "security.") +
-                             std::string(text.substr(0, attribute.name_bytes));
+void add_attributes(archive_entry* member,
+                    const std::map<std::string, std::string_view>& attributes) {
+  for (const auto& [name, value] : attributes) {
     // The others would speak to the host's overlay or its security modules.
     if (name == "security.capability" ||
         (name.starts_with("user.") && !name.starts_with("user.overlay."))) {
-      ::archive_entry_xattr_add_entry(member, name.c_str(), text.data() + attribute.name_bytes,
-                                      attribute.value_bytes);
+      ::archive_entry_xattr_add_entry(member, name.c_str(), value.data(), value.size());
     }
-    offset += round_up(sizeof attribute + text.size(), attribute_slot_bytes);
   }
 }
 
 class Converter {
  public:
-  Converter(std::string_view image, int output)
+  Converter(const std::filesystem::path& image, int output)
       : image_(image), tar_(::archive_write_new(), ::archive_write_free) {
     check(::archive_write_set_format_pax(tar_.get()));
     check(::archive_write_set_options(tar_.get(), "hdrcharset=BINARY,xattrheader=SCHILY"));
@@ -80,23 +37,20 @@ class Converter {
   }
 
   void convert() {
-    const auto superblock = record_at<Superblock>(image_, superblock_offset);
-    if (superblock.magic != Superblock{}.magic) damaged("it is not EROFS");
-    add(".", superblock.root_nid);
+    add(".", image_.root_nid());
     check(::archive_write_close(tar_.get()));
   }
 
  private:
   void add(const std::string& path, uint64_t nid) {
     if (interrupt_signal() != 0) throw Interrupted();
-    if (path.size() >= PATH_MAX) damaged("a path is too long");
-    const auto inode = record_at<DiskInode>(image_, nid * inode_slot_bytes);
-    const std::string_view content =
-        slice(image_, inode.first_block * block_bytes, inode.size_bytes);
+    if (path.size() >= PATH_MAX) ErofsReader::damaged("a path is too long");
+    const DiskInode inode = image_.inode(nid);
+    const std::string_view content = image_.content(inode);
     const auto [first, is_new] = paths_.emplace(nid, path);
-    if (!is_new && S_ISDIR(inode.mode)) damaged("a folder has two names");
+    if (!is_new && S_ISDIR(inode.mode)) ErofsReader::damaged("a folder has two names");
     if (is_new) content_bytes_ += content.size();
-    if (content_bytes_ > image_.size()) damaged("its files overlap");
+    if (content_bytes_ > image_.size_bytes()) ErofsReader::damaged("its files overlap");
 
     const auto member = describe(nid, inode);
     ::archive_entry_copy_pathname(member.get(), path.c_str());
@@ -112,7 +66,7 @@ class Converter {
       check(::archive_write_data(tar_.get(), content.data(), content.size()));
     }
     if (!S_ISDIR(inode.mode)) return;
-    for (const auto& [name, child] : decode_folder(content)) {
+    for (const auto& [name, child] : image_.entries(inode)) {
       add(std::string(path).append("/").append(name), child);
     }
   }
@@ -121,7 +75,7 @@ class Converter {
                                                                     const DiskInode& inode) const {
     if (!S_ISDIR(inode.mode) && !S_ISREG(inode.mode) && !S_ISLNK(inode.mode) &&
         !S_ISFIFO(inode.mode)) {
-      damaged("it holds a device");
+      ErofsReader::damaged("it holds a device");
     }
     std::unique_ptr<archive_entry, void (*)(archive_entry*)> member(::archive_entry_new(),
                                                                     ::archive_entry_free);
@@ -129,11 +83,7 @@ class Converter {
     ::archive_entry_set_uid(member.get(), inode.uid);
     ::archive_entry_set_gid(member.get(), inode.gid);
     ::archive_entry_set_mtime(member.get(), inode.mtime_sec, inode.mtime_ns);
-    if (inode.attribute_slots != 0) {
-      add_attributes(member.get(), slice(image_, (nid * inode_slot_bytes) + sizeof inode,
-                                         attribute_header_bytes +
-                                             (attribute_slot_bytes * (inode.attribute_slots - 1))));
-    }
+    add_attributes(member.get(), image_.attributes(nid));
     return member;
   }
 
@@ -142,7 +92,7 @@ class Converter {
     throw HostError("cannot unpack an image: " + archive_failure(tar_.get()));
   }
 
-  std::string_view image_;
+  ErofsReader image_;
   std::unique_ptr<archive, int (*)(archive*)> tar_;
   std::map<uint64_t, std::string> paths_;  // the first of each inode
   uint64_t content_bytes_ = 0;
@@ -151,9 +101,7 @@ class Converter {
 }  // namespace
 
 void erofs_to_tar(const std::filesystem::path& image, int output_descriptor) {
-  const Mapping mapping(open_file(image, O_RDONLY).get(), std::filesystem::file_size(image),
-                        PROT_READ, MAP_PRIVATE);
-  Converter({mapping.bytes().data(), mapping.bytes().size()}, output_descriptor).convert();
+  Converter(image, output_descriptor).convert();
 }
 
 }  // namespace reprise

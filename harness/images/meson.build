@@ -6,6 +6,7 @@ harness_sources += files(
   'catalog.cpp',
   'dockerfile.cpp',
   'erofs.cpp',
+  'erofs_reader.cpp',
   'erofs_to_tar.cpp',
   'file_tree.cpp',
   'image.cpp',
