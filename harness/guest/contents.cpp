@@ -63,7 +63,8 @@ bool afford(uint64_t bytes, uint64_t most_bytes, uint64_t& bytes_left) {
 
 std::optional<std::string> ContentReader::text(int layer, const std::string& path,
                                                const Stamp& stamp) {
-  if (!has_content(stamp) || !afford(stamp.size_bytes, max_text_bytes, text_bytes_left_)) {
+  uint64_t& bytes_left = S_ISLNK(stamp.mode) ? link_bytes_left_ : text_bytes_left_;
+  if (!has_content(stamp) || !afford(stamp.size_bytes, max_text_bytes, bytes_left)) {
     return std::nullopt;
   }
   Content content(layer, path, stamp);

@@ -21,6 +21,7 @@ class ContentReader {
 
  private:
   uint64_t text_bytes_left_ = 4 * mib;
+  uint64_t link_bytes_left_ = 16 * mib;  // apart, since a policy follows the set-up's links
   uint64_t hashed_bytes_left_ = 64 * mib;
 };
 

@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "harness/guest/command_pipe.h"
@@ -14,12 +13,6 @@
 
 namespace reprise::guest {
 namespace {
-
-// A report is the host's only chance to end the command, but each one costs time and room in the
-// trace. So the daemon looks up at intervals, and reports if there is output or the guest has been
-// computing. While it is idle, the looks grow further apart.
-constexpr GuestNs shortest_interval{100'000'000};
-constexpr GuestNs busy_cpu{50'000'000};
 
 // Most episodes start by placing a working directory that the image has. That needs no process.
 bool is_done_already(const Platform& platform, wire::Command::Reader command) {
@@ -48,7 +41,7 @@ Job::Job(Platform& platform, Tunnel& tunnel, wire::Command::Reader command,
       started_(platform.now()),
       deadline_(started_ + GuestNs{command.getTimeoutNs()}),
       cpu_at_start_(platform.cpu_used()),
-      look_interval_(shortest_interval),
+      look_interval_(platform.report_interval()),
       next_look_(started_ + look_interval_),
       cpu_at_report_(cpu_at_start_) {
   if (is_done_already(platform, command)) {
@@ -72,13 +65,16 @@ void Job::spawn(wire::Command::Reader command, std::span<const FileChange> last_
   const Descriptor out = terminal_ ? terminal_->command_end() : out_.open(platform_);
   const Descriptor err = terminal_ ? terminal_->command_end() : err_.open(platform_);
   const Invocation invocation(command);
+  const Descriptor path_socket = invocation.names_file() ? path_socket_.open() : Descriptor();
   child_ = platform_.spawn(is_verifier_, [&] {
     if (input) ::dup2(input.get(), STDIN_FILENO);
     ::dup2(out.get(), STDOUT_FILENO);
     ::dup2(err.get(), STDERR_FILENO);
-    ::close_range(STDERR_FILENO + 1, ~0U, 0);
-    return run_program(invocation, last_changes);
+    const Descriptor socket(path_socket ? ::dup2(path_socket.get(), STDERR_FILENO + 1) : -1);
+    ::close_range(std::max(STDERR_FILENO, socket.get()) + 1, ~0U, 0);
+    return run_program(invocation, last_changes, socket);
   });
+  if (is_verifier_) tunnel_.watch_verifier(child_.pid);
 }
 
 void Job::supply(wire::Input::Reader input) {
@@ -99,6 +95,7 @@ void Job::cancel(Ending ending) {
 }
 
 void Job::run(wire::Progress::Builder progress) {
+  path_socket_.release();
   while (!finished() && !due_to_report()) wait_for_events();
   cpu_at_report_ = platform_.cpu_used();
 
@@ -108,6 +105,10 @@ void Job::run(wire::Progress::Builder progress) {
   err_.report(progress.initErr());
   tunnel_.report(progress);
   progress.setWantsInput(!finished() && wants_input());
+  if (const auto real = std::exchange(real_path_, std::nullopt)) {
+    progress.setRealPath(as_data(real->path));
+    progress.setMissingNames(real->missing_names);
+  }
   if (!ending_) return;
   progress.setFinished(true);
   progress.setEnding(as_number(*ending_));
@@ -115,11 +116,16 @@ void Job::run(wire::Progress::Builder progress) {
   progress.setCpuNs((cpu_at_report_ - cpu_at_start_).count);
 }
 
+// A report is the host's only chance to end the command, but each one costs time and room in the
+// trace. So the daemon looks up at intervals, and reports if there is output or the guest has been
+// computing. While it is idle, the looks grow further apart.
 bool Job::due_to_report() {
-  if (wants_input() || out_.full() || err_.full() || tunnel_.has_news()) return true;
+  if (real_path_ || wants_input() || out_.full() || err_.full() || tunnel_.has_news()) return true;
   const GuestNs time = platform_.now();
   if (time < next_look_) return false;
   if (terminal_) return true;
+  const GuestNs shortest_interval = platform_.report_interval();
+  const GuestNs busy_cpu{shortest_interval.count / 2};
   const bool active =
       out_.has_news() || err_.has_news() || platform_.cpu_used() - cpu_at_report_ >= busy_cpu;
   const bool long_idle = look_interval_ == platform_.longest_silence();
@@ -130,18 +136,20 @@ bool Job::due_to_report() {
 }
 
 void Job::wait_for_events() {
-  std::array<pollfd, 5> watched{{{child_.handle.get(), POLLIN, 0},
+  std::array<pollfd, 6> watched{{{child_.handle.get(), POLLIN, 0},
                                  {out_.descriptor(), POLLIN, 0},
                                  {err_.descriptor(), POLLIN, 0},
                                  {input_.get(), POLLOUT, 0},
+                                 {path_socket_.descriptor(), POLLIN, 0},
                                  {platform_.chore_descriptor(), POLLIN, 0}}};
-  const auto& [ended, out, err, input, chore] = watched;
+  const auto& [ended, out, err, input, path, chore] = watched;
   tunnel_.wait(watched, std::min(next_look_, deadline_));
 
   if (chore.revents != 0) platform_.do_chore();
   if (out.revents != 0) out_.read();
   if (err.revents != 0) err_.read();
   if (input.revents != 0) send_input();
+  if (path.revents != 0) real_path_ = path_socket_.receive();
   if (ended.revents != 0) {
     finish(std::nullopt);
   } else if (platform_.now() >= deadline_) {
@@ -165,8 +173,7 @@ void Job::finish(std::optional<Ending> imposed) {
   // What a verifier leaves running, perhaps a program of the agent's, could rewrite the reward.
   if (imposed || is_verifier_) platform_.kill_command();
 
-  siginfo_t status{};
-  checked(::waitid(P_PID, child_.pid, &status, WEXITED), "collect the command");
+  const siginfo_t status = platform_.collect(child_);
   const bool exited = status.si_code == CLD_EXITED;
   exit_code_ = exited ? status.si_status : 128 + status.si_status;
   ending_ = imposed.value_or(exited ? Ending::exited : Ending::signalled);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "harness/guest/named_file.h"
 #include "harness/guest/output_stream.h"
 #include "harness/guest/platform.h"
 #include "harness/guest/terminal.h"
@@ -46,6 +47,8 @@ class Job {
   std::string input_chunk_;
   std::string_view unsent_;
   bool input_complete_ = false;
+  PathSocket path_socket_;
+  std::optional<RealPath> real_path_;  // until it is reported
 
   GuestNs started_;
   GuestNs deadline_;

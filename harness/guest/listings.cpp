@@ -60,8 +60,7 @@ std::string format_address(const std::string& hex) {
 
 std::string list_directory(const fs::path& folder) {
   Json list = Json::array();
-  for (const fs::path& path :
-       std::set<fs::path>(fs::directory_iterator(folder.empty() ? "." : folder), {})) {
+  for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(folder), {})) {
     struct stat status = {};
     if (::lstat(path.c_str(), &status) != 0) continue;
     Json entry{{"name", path.filename().string()},

@@ -13,6 +13,7 @@ daemon = executable(
     'layer.cpp',
     'listings.cpp',
     'main.cpp',
+    'named_file.cpp',
     'openers.cpp',
     'output_stream.cpp',
     'platform.cpp',

@@ -13,6 +13,7 @@
 #include "harness/guest/bundle.h"
 #include "harness/guest/identity.h"
 #include "harness/guest/listings.h"
+#include "harness/guest/named_file.h"
 #include "harness/guest/root.h"
 #include "harness/guest/terminal.h"
 #include "recorder/codec/message.h"
@@ -69,35 +70,20 @@ int run_shell(std::optional<std::string> command, std::vector<std::string> envir
   return fail(cannot_run, std::string("cannot run ") + *shell + ": " + errno_text());
 }
 
-void make_parents(const fs::path& path) {
-  if (path.has_parent_path()) fs::create_directories(path.parent_path());
-}
-
-int write_input_to(const fs::path& path) {
-  make_parents(path);
-  copy_all(STDIN_FILENO, open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get());
-  return 0;
-}
-
-int print_file(const fs::path& path, bool names_file) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY));
-  if (!file) {
-    const int status = errno == ENOENT ? no_such_file : failed;
-    return fail(status, "cannot open " + path.string() + ": " + errno_text());
-  }
-  if (fs::is_directory(path)) return fail(failed, path.string() + " is a folder");
-  if (names_file) {
-    const fs::path real = fs::read_symlink("/proc/self/fd/" + std::to_string(file.get()));
-    std::fprintf(stderr, "reprise: this is %s\n", real.c_str());
+void print_file(const NamedFile& named, const fs::path& path) {
+  const Descriptor file = named.open(O_RDONLY);
+  if (fs::is_directory(path_through(file))) {
+    throw fs::filesystem_error("read", path, std::make_error_code(std::errc::is_a_directory));
   }
   copy_all(file.get(), STDOUT_FILENO);
-  return 0;
 }
 
-// A folder that is there is left as it is. Anything else is replaced.
-int place(const fs::path& path, uint32_t mode) {
-  make_parents(path);
-  if (S_ISDIR(mode) && fs::is_directory(path)) return 0;
+// A folder that is there is left as it is, and so is a link to one, unless it could lead the
+// verifier's files to where the agent can reach them. Anything else is replaced.
+int place(const fs::path& path, uint32_t mode, bool as_verifier) {
+  if (path.has_parent_path()) fs::create_directories(path.parent_path());
+  const fs::file_status present = as_verifier ? fs::symlink_status(path) : fs::status(path);
+  if (S_ISDIR(mode) && fs::is_directory(present)) return 0;
   fs::remove_all(path);
   if (S_ISLNK(mode)) {
     fs::create_symlink(read_to_end(STDIN_FILENO), path);
@@ -106,7 +92,7 @@ int place(const fs::path& path, uint32_t mode) {
   if (S_ISDIR(mode)) {
     fs::create_directory(path);
   } else {
-    write_input_to(path);
+    copy_all(STDIN_FILENO, open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get());
   }
   fs::permissions(path, static_cast<fs::perms>(mode) & fs::perms::mask);
   return 0;
@@ -115,6 +101,22 @@ int place(const fs::path& path, uint32_t mode) {
 int print(const std::string& text) {
   write_all(STDOUT_FILENO, text);
   return 0;
+}
+
+int use_file(Program program, const fs::path& path, const Descriptor& path_socket) try {
+  const bool lists = program == Program::LIST_DIRECTORY;
+  const NamedFile file(lists && path.empty() ? "." : path, path_socket);
+  if (lists) return print(list_directory(path_through(file.open(O_RDONLY | O_DIRECTORY))));
+  if (program == Program::READ_FILE) {
+    print_file(file, path);
+  } else {
+    copy_all(STDIN_FILENO, file.overwrite().get());
+  }
+  return 0;
+} catch (const fs::filesystem_error& error) {
+  const bool is_absent =
+      program == Program::READ_FILE && error.code() == std::errc::no_such_file_or_directory;
+  return fail(is_absent ? no_such_file : failed, path.string() + ": " + error.code().message());
 }
 
 // Done as root, as container runtimes do it: the user need not be able to reach the folder.
@@ -126,22 +128,20 @@ void enter_folder(const Invocation& invocation) {
 }
 
 int dispatch(const Invocation& invocation, const std::string& home,
-             std::span<const FileChange> last_changes) {
+             std::span<const FileChange> last_changes, const Descriptor& path_socket) {
   const std::string& argument = invocation.argument;
   switch (invocation.program) {
     case Program::SHELL:
       return run_shell(argument, invocation.environment, home);
     case Program::WRITE_FILE:
-      return write_input_to(argument);
     case Program::READ_FILE:
-      return print_file(argument, invocation.names_file);
+    case Program::LIST_DIRECTORY:
+      return use_file(invocation.program, argument, path_socket);
     case Program::PLACE:
-      return place(argument, invocation.mode);
+      return place(argument, invocation.mode, invocation.as_verifier);
     case Program::REMOVE:
       fs::remove_all(argument);
       return 0;
-    case Program::LIST_DIRECTORY:
-      return print(list_directory(argument));
     case Program::LIST_PROCESSES:
       return print(list_processes());
     case Program::LIST_PORTS:
@@ -168,20 +168,26 @@ Invocation::Invocation(wire::Command::Reader command)
     : program(command.getProgram()),
       argument(as_string(command.getArgument())),
       mode(command.getMode()),
+      as_verifier(command.getAsVerifier()),
       cwd(as_string(command.getCwd())),
       cwd_is_default(command.getCwdIsDefault()),
-      names_file(command.getNamesFile()),
       user(as_string(command.getUser())) {
   for (const auto entry : command.getEnvironment()) environment.push_back(as_string(entry));
 }
 
-int run_program(const Invocation& invocation, std::span<const FileChange> last_changes) {
+bool Invocation::names_file() const {
+  return program == Program::READ_FILE || program == Program::WRITE_FILE ||
+         program == Program::LIST_DIRECTORY;
+}
+
+int run_program(const Invocation& invocation, std::span<const FileChange> last_changes,
+                const Descriptor& path_socket) {
   ::setsid();
   std::signal(SIGPIPE, SIG_DFL);
   drop_privileges();
   try {
     enter_folder(invocation);
-    return dispatch(invocation, become_user(invocation.user), last_changes);
+    return dispatch(invocation, become_user(invocation.user), last_changes, path_socket);
   } catch (const InputError& error) {
     return fail(cannot_run, error.what());
   } catch (const fs::filesystem_error& error) {
