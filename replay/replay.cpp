@@ -4,6 +4,7 @@
 
 #include "harness/backends/backends.h"
 #include "harness/checkpoints/timeline.h"
+#include "harness/episode/episode.h"
 #include "harness/episode/tally.h"
 #include "harness/store/trace_notes.h"
 #include "recorder/syscalls/block.h"
@@ -149,15 +150,19 @@ class Replay {
 };
 
 ReplayResult replay_and_copy(const TraceReader& trace, Timeline& timeline,
-                             const EpisodeHeader& header, const TraceDestination& destination,
+                             const EpisodeHeader& header, const ReplayCopy& wanted,
                              const Notify& notify) {
   const uint64_t recorded_bytes = trace.header().capture.max_data_bytes;
   const uint64_t wanted_bytes = header.capture.max_data_bytes;
-  TraceWriter copy(destination, header);
+  TraceWriter copy(wanted.destination, header);
   const auto common_bytes = recorded_bytes != wanted_bytes
                                 ? std::optional(std::min(recorded_bytes, wanted_bytes))
                                 : std::nullopt;
-  return Replay(trace, timeline, &copy, common_bytes).run(notify);
+  ReplayResult result = Replay(trace, timeline, &copy, common_bytes).run(notify);
+  if (result.divergence) return result;
+  copy.keep();
+  sign_trace(copy, wanted.signing_key);
+  return result;
 }
 
 }  // namespace
@@ -184,9 +189,7 @@ ReplayResult replay_trace(const Store& store, const TraceReader& trace, const No
   note_trace(store, trace.path(), header.machine);
   if (!copy) return Replay(trace, timeline, nullptr, std::nullopt).run(notify);
   note_trace(store, copy->destination.path, header.machine);
-  ReplayResult result = replay_and_copy(trace, timeline, header, copy->destination, notify);
-  if (result.divergence) std::filesystem::remove(copy->destination.path);
-  return result;
+  return replay_and_copy(trace, timeline, header, *copy, notify);
 }
 
 }  // namespace reprise

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "harness/checkpoints/mode.h"
+#include "harness/host/ssh_signature.h"
 #include "harness/store/store.h"
 #include "recorder/trace/destination.h"
 #include "recorder/trace/reader.h"
@@ -15,6 +16,7 @@ namespace reprise {
 struct ReplayCopy {
   TraceDestination destination;
   uint64_t max_data_bytes = head_data_bytes;
+  std::optional<SigningKey> signing_key;
 };
 
 struct ReplayResult {

@@ -171,12 +171,21 @@ Checkpoints checkpoints_for(const EpisodeHeader& header, const HostSettings& set
 
 Conclusion finish_episode(StepRunner& steps, TraceWriter& trace, const EpisodeHeader& header,
                           const HostSettings& settings, Agent& agent, const Notify& notify) {
+  trace.keep();
   Episode episode(steps, trace, header, settings);
   Conclusion conclusion = episode.play(agent);
   notify.progress("");
   trace.seal(conclusion);
   agent.finish(conclusion, episode.unseen_step());
+  sign_trace(trace, settings.signing_key);
   return conclusion;
+}
+
+void sign_trace(TraceWriter& trace, const std::optional<SigningKey>& key) try {
+  if (key) trace.add_signature(key->sign(trace.chain()));
+} catch (const HostError& error) {
+  throw HostError(fmt::format("{} is recorded, but could not be signed: {}",
+                              trace.database()->name(), error.what()));
 }
 
 }  // namespace reprise

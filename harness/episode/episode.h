@@ -44,8 +44,8 @@ EpisodeHeader plan_episode(const Store& store, const Scenario& scenario,
 // for its back end, as this Reprise would today.
 void prepare_machine(const Store& store, EpisodeHeader& header, const Notify& notify);
 
-// What goes wrong before the machine starts is thrown, and leaves no trace. From then on the trace
-// is sealed whatever happens, and the conclusion says what did.
+// What goes wrong before the first step is thrown, and leaves the destination as it was. From then
+// on the trace is sealed whatever happens, and the conclusion says what did.
 Conclusion record_episode(const Store& store, const Scenario& scenario,
                           const EpisodeSettings& settings, Agent& agent,
                           const TraceDestination& destination, const Notify& notify);
@@ -59,6 +59,9 @@ Conclusion record_episode(const Store& store, const EpisodeHeader& header,
 // Takes an episode from where it stands to its seal, with the set-up if that is not in the trace.
 Conclusion finish_episode(StepRunner& steps, TraceWriter& trace, const EpisodeHeader& header,
                           const HostSettings& settings, Agent& agent, const Notify& notify);
+
+// Does nothing without a key. A failure is a HostError, and leaves the trace whole and unsigned.
+void sign_trace(TraceWriter& trace, const std::optional<SigningKey>& key);
 
 // An episode that may roll back gets temporary checkpoints if it is to keep none. Throws InputError
 // if its back end cannot do what it asks for.

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "harness/checkpoints/mode.h"
+#include "harness/host/ssh_signature.h"
 #include "harness/network/settings.h"
 #include "harness/policy/contacts.h"
 #include "recorder/model/episode.h"
@@ -20,6 +21,7 @@ struct HostSettings {
   std::vector<std::string> allowed_hosts;  // the user's consent, also to private addresses
   Contacts contacts;
   const TraceReader* recorded = nullptr;  // its replies answer the requests that match
+  std::optional<SigningKey> signing_key;
 
   // Gives the header this network, and its task the credentials' placeholders.
   void apply_to(EpisodeHeader& header) const {

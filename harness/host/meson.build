@@ -1,1 +1,7 @@
-harness_sources += files('confinement.cpp', 'interrupt.cpp', 'process.cpp', 'quantities.cpp')
+harness_sources += files(
+  'confinement.cpp',
+  'interrupt.cpp',
+  'process.cpp',
+  'quantities.cpp',
+  'ssh_signature.cpp',
+)

@@ -7,7 +7,11 @@
 #include <fstream>
 #include <set>
 
+#include "format_1.sql.h"
+#include "format_2.sql.h"
 #include "recorder/system/errors.h"
+#include "recorder/trace/model_codec.h"
+#include "recorder/trace/record.h"
 #include "schema.sql.h"
 
 namespace reprise {
@@ -61,7 +65,8 @@ void undo_unfinished_step(const fs::path& path) {
   Database(path, SQLITE_OPEN_READWRITE).execute("PRAGMA user_version");
 }
 
-void check_head(const fs::path& path) {
+// Returns the version of its format.
+uint32_t check_head(const fs::path& path) {
   const FileHead head(path);
   const std::string name = path.string();
   const uint64_t size_bytes = fs::file_size(path);
@@ -84,6 +89,7 @@ void check_head(const fs::path& path) {
     throw DamagedData(
         fmt::format("{} is truncated: it has {} of its {} bytes", name, size_bytes, promised));
   }
+  return head.user_version();
 }
 
 std::set<std::string> schema_of(const Database& database) {
@@ -95,11 +101,29 @@ std::set<std::string> schema_of(const Database& database) {
   return schema;
 }
 
+// Format 1 did not count cached tokens apart, and has a finding's effect only in its record.
+void add_columns_to_format_1(const Database& database) {
+  database.execute(
+      "CREATE TEMP TABLE model_calls AS "
+      "  SELECT *, 0 AS cached_tokens, 0 AS cache_write_tokens FROM main.model_calls;"
+      "CREATE TEMP TABLE findings AS SELECT *, NULL AS effect FROM main.findings;"
+      "CREATE TEMP TABLE signature (armored TEXT NOT NULL)");
+  if (!Statement(database, "SELECT 1 FROM findings").next()) return;
+  Statement set_effect(database, "UPDATE temp.findings SET effect = ? WHERE rowid = ?");
+  RecordCursor findings(database, "kind = 'finding'");
+  for (int64_t row = 1; findings.next() != nullptr; ++row) {
+    set_effect.with(name_of(findings.decode(decode_finding).effect), row).run();
+  }
+}
+
 }  // namespace
 
-void create_trace_schema(const Database& database) {
-  database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
-                               trace_application_id, trace_format_version, embedded::schema_sql));
+void create_trace_schema(const Database& database, uint32_t version) {
+  const std::array<std::string_view, trace_format_version> own_tables{embedded::format_1_sql,
+                                                                      embedded::format_2_sql};
+  database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {} {}",
+                               trace_application_id, version, embedded::schema_sql,
+                               own_tables.at(version - 1)));
 }
 
 bool looks_like_trace(const fs::path& path) {
@@ -113,16 +137,17 @@ std::unique_ptr<Database> open_trace(const fs::path& path) {
   if (failure) throw InputError(path.string() + ": " + failure.message());
   if (!fs::is_regular_file(status)) throw InputError(path.string() + " is not a file");
   if (!std::ifstream(path)) throw InputError(path.string() + ": " + errno_text());
-  check_head(path);
+  const uint32_t version = check_head(path);
 
   auto database = std::make_unique<Database>(path, SQLITE_OPEN_READONLY);
   database->execute("PRAGMA cell_size_check = ON");
   const Database model("", SQLITE_OPEN_READWRITE);
-  create_trace_schema(model);
+  create_trace_schema(model, version);
   if (schema_of(*database) != schema_of(model)) {
     throw DamagedData(path.string() +
                       " is damaged: its tables, views or triggers are not a trace's");
   }
+  if (version == 1) add_columns_to_format_1(*database);
   return database;
 }
 

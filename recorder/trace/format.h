@@ -9,16 +9,17 @@
 namespace reprise {
 
 inline constexpr uint32_t trace_application_id = 0x52505253;  // "RPRS"
-inline constexpr uint32_t trace_format_version = 1;
+inline constexpr uint32_t trace_format_version = 2;
 
 // Gives an empty database a trace's marks and tables.
-void create_trace_schema(const Database& database);
+void create_trace_schema(const Database& database, uint32_t version = trace_format_version);
 
 // By its first bytes alone.
 bool looks_like_trace(const std::filesystem::path& path);
 
 // Opens it read-only, having checked that it is a trace of a known format and holds no SQL but
-// ours.
+// ours. An older format's tables are hidden by temporary ones with today's columns, so only a query
+// that names `main.TABLE` sees the difference.
 std::unique_ptr<Database> open_trace(const std::filesystem::path& path);
 
 }  // namespace reprise

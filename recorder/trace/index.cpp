@@ -65,15 +65,15 @@ void Index::add_message(uint32_t step, const Message& message) {
 }
 
 void Index::add_model_call(uint32_t step, const ModelCall& call) {
-  Statement(database_, "INSERT INTO model_calls VALUES (?, ?, ?, ?, ?, ?, ?)")
+  Statement(database_, "INSERT INTO model_calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")
       .with(step, call.api, call.model, call.status, call.input_tokens, call.output_tokens,
-            call.wall.count())
+            call.wall.count(), call.cached_tokens, call.cache_write_tokens)
       .run();
 }
 
 void Index::add_finding(uint32_t step, const Finding& finding) {
-  Statement(database_, "INSERT INTO findings VALUES (?, ?, ?)")
-      .with(step, finding.rule, finding.message)
+  Statement(database_, "INSERT INTO findings VALUES (?, ?, ?, ?)")
+      .with(step, finding.rule, finding.message, name_of(finding.effect))
       .run();
 }
 

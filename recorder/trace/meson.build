@@ -13,4 +13,4 @@ recorder_sources += files(
   'verify.cpp',
   'writer.cpp',
 )
-recorder_sources += embed.process('schema.sql')
+recorder_sources += embed.process('format_1.sql', 'format_2.sql', 'schema.sql')

@@ -51,6 +51,14 @@ TraceReader::TraceReader(const std::filesystem::path& path)
 TraceReader::TraceReader(TraceReader&&) noexcept = default;
 TraceReader::~TraceReader() = default;
 
+std::optional<std::string> TraceReader::signature() const {
+  Statement rows(*database_, "SELECT armored FROM signature");
+  if (!rows.next()) return std::nullopt;
+  std::string armored(rows.bytes(0));
+  if (rows.next()) throw DamagedData(path_.string() + " is damaged: it has two signatures");
+  return armored;
+}
+
 Step TraceReader::step(uint32_t index) const {
   RecordCursor records(*database_, fmt::format("step = {} AND kind = 'step'", index));
   if (records.next() == nullptr) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "recorder/model/conversation.h"
@@ -54,6 +55,9 @@ class TraceReader {
 
   // The head of the hash chain, as the file gives it.
   const Sha256& chain() const { return chain_; }
+
+  // OpenSSH's signature of that head, as the file gives it, or none.
+  std::optional<std::string> signature() const;
 
   // Steps have the indices from 0 up to, and not including, this.
   uint32_t step_count() const { return step_count_; }

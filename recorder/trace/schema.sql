@@ -1,3 +1,5 @@
+-- The tables that every format has. Each format adds those of its own file.
+
 CREATE TABLE records (
   id INTEGER PRIMARY KEY,  -- from 0, without gaps
   step INTEGER NOT NULL,
@@ -40,10 +42,3 @@ CREATE TABLE file_changes (
 );
 
 CREATE TABLE messages (step INTEGER, role TEXT, text);
-
-CREATE TABLE model_calls (
-  step INTEGER, api, model, status INTEGER,
-  input_tokens INTEGER, output_tokens INTEGER, wall_ns INTEGER
-);
-
-CREATE TABLE findings (step INTEGER, rule, message);

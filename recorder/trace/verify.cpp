@@ -65,7 +65,8 @@ bool same_rows(Statement& stored, Statement& derived) {
 
 void check_tables(const Database& database, const Database& rebuilt) {
   Statement tables(rebuilt,
-                   "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'records'");
+                   "SELECT name FROM sqlite_schema WHERE type = 'table' AND "
+                   "name NOT IN ('records', 'signature')");
   while (tables.next()) {
     const std::string_view name = tables.bytes(0);
     const std::string query = fmt::format("SELECT * FROM {} ORDER BY rowid", name);

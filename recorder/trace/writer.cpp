@@ -35,7 +35,7 @@ Database create_database(const fs::path& path) {
 }  // namespace
 
 TraceWriter::TraceWriter(const TraceDestination& destination, const EpisodeHeader& header)
-    : file_(destination.create()),
+    : file_(destination),
       room_for_seal_(reserve_room(destination.folder())),
       database_(create_database(destination.path)),
       insert_(database_, "INSERT INTO records VALUES (?, ?, ?, ?, ?)"),
@@ -65,11 +65,18 @@ void TraceWriter::add(RecordKind kind, const std::string& bytes) {
 }
 
 void TraceWriter::seal(const Conclusion& conclusion) {
+  keep();
   room_for_seal_.close();
   if (in_transaction()) database_.execute("ROLLBACK");
   end_ = committed_;
   add(RecordKind::seal, encode(conclusion));
-  checked(::fsync(file_.get()), "sync " + database_.name());
+  checked(::fsync(file_.descriptor()), "sync " + database_.name());
+}
+
+// With SQLite's own syncs, so that not even the host's death can cost the sealed recording.
+void TraceWriter::add_signature(const std::string& armored) {
+  database_.execute("PRAGMA synchronous = FULL");
+  Statement(database_, "INSERT INTO signature VALUES (?)").with(armored).run();
 }
 
 }  // namespace reprise

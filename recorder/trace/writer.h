@@ -15,8 +15,18 @@ class TraceWriter final : public TraceSink {
   // record is one.
   void add(RecordKind kind, const std::string& bytes) override;
 
+  // Until this or `seal` is called, the end of the writer removes the trace, and brings back the
+  // file that it replaced.
+  void keep() { file_.keep(); }
+
   // Drops a step that was not finished, and closes the chain. It works on a full disk too.
   void seal(const Conclusion& conclusion);
+
+  // The head of the chain through all that has been committed.
+  const Sha256& chain() const { return committed_.chain; }
+
+  // After the last record.
+  void add_signature(const std::string& armored);
 
   uint32_t step_count() const override { return end_.step_count; }
   uint64_t syscalls_in_step() const override { return index_.syscalls_in_step(); }
@@ -31,7 +41,7 @@ class TraceWriter final : public TraceSink {
 
   bool in_transaction() const;
 
-  Descriptor file_;
+  TraceFile file_;
   Descriptor room_for_seal_;
   Database database_;
   Statement insert_;

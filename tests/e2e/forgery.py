@@ -1,5 +1,6 @@
 """Changes a trace's records and mends its chain, as docs/trace-format.md describes the file."""
 
+import functools
 import hashlib
 import sqlite3
 import subprocess
@@ -10,6 +11,12 @@ def zstd(data, *options):
     return subprocess.run(
         ["zstd", "-qc", *options], input=data, capture_output=True, check=True
     ).stdout
+
+
+@functools.cache
+def record_in(frame):
+    """Many forgeries start from one recording, whose frames are then opened only once."""
+    return zstd(frame, "-d")
 
 
 def execute(trace, script):
@@ -25,7 +32,7 @@ def replace_in_records(trace, kinds, old, new):
     with closing(sqlite3.connect(trace)) as database, database:
         rows = database.execute("SELECT id, step, kind, data FROM records ORDER BY id").fetchall()
         for number, step, kind, frame in rows:
-            record = zstd(frame, "-d")
+            record = record_in(frame)
             if kind in kinds and old in record:
                 replaced += 1
                 record = record.replace(old, new)

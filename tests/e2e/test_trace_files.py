@@ -58,7 +58,7 @@ def test_files_that_are_no_traces(reprise, tmp_path):
 
 
 def test_a_newer_trace(reprise, trace):
-    execute(trace, "PRAGMA user_version = 2")
+    execute(trace, "PRAGMA user_version = 3")
     assert_refused(reprise, trace, 2, "it takes a newer Reprise")
 
 

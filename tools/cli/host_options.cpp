@@ -18,10 +18,17 @@ GuestNs seconds_option(std::string_view name, double seconds, double least) {
   return GuestNs::from_seconds(seconds);
 }
 
+std::optional<SigningKey> signing_key_from(const std::optional<std::string>& file) try {
+  return file ? std::optional(SigningKey(*file)) : std::nullopt;
+} catch (const InputError& error) {
+  throw InputError(fmt::format("--sign {}", error.what()));
+}
+
 HostSettings settings_from(const HostOptions& options, const std::vector<std::string>& granted) {
   HostSettings settings{.checkpoints = options.checkpoints ? Checkpoints::kept : Checkpoints::none,
                         .allowed_hosts = options.network.allowed_hosts,
-                        .contacts = {options.ask_command, options.alert_command}};
+                        .contacts = {options.ask_command, options.alert_command},
+                        .signing_key = signing_key_from(options.signing_key)};
   if (const auto& mode = options.network.mode) {
     settings.network = from_name<NetworkMode>(*mode);
     if (!settings.network)

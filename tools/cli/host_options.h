@@ -18,7 +18,10 @@ struct HostOptions {
   std::optional<std::string> alert_command;
   std::optional<double> wall_limit_seconds;
   bool checkpoints = false;
+  std::optional<std::string> signing_key;
 };
+
+inline constexpr const char* sign_help = "Sign the trace with this OpenSSH key";
 
 template <typename Options, typename Visit>
 void for_each_network_option(Options& options, const Visit& visit) {
@@ -39,6 +42,7 @@ void for_each_host_option(Options& options, const Visit& visit) {
   visit("--wall-limit", "SECONDS", options.wall_limit_seconds,
         "Host time for each of set-up, agent and verifier (21600)");
   visit("--checkpoints", "", options.checkpoints, "Keep a checkpoint of each step in the store");
+  visit("--sign", "KEY", options.signing_key, sign_help);
 }
 
 // The visitor that declares each option.
@@ -60,6 +64,7 @@ inline void declare_network_options(Command& command, NetworkOptions& options) {
 // These throw InputError.
 // `granted` names the variables that --env lets into the guest.
 HostSettings settings_from(const HostOptions& options, const std::vector<std::string>& granted);
+std::optional<SigningKey> signing_key_from(const std::optional<std::string>& file);
 GuestNs seconds_option(std::string_view name, double seconds, double least);
 
 }  // namespace reprise

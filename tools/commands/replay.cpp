@@ -26,6 +26,7 @@ struct ReplayOptions {
   std::vector<fs::path> traces;
   std::optional<fs::path> output;
   std::optional<std::string> io;
+  std::optional<std::string> signing_key;
   std::optional<fs::path> junit;
   bool checkpoints = false;
   bool force = false;
@@ -42,11 +43,14 @@ std::optional<ReplayCopy> copy_from(const ReplayOptions& options,
                                     const std::vector<fs::path>& traces) {
   if (!options.output) {
     if (options.io) throw InputError("--io needs -o, the trace to write");
+    if (options.signing_key) throw InputError("--sign needs -o, the trace to write");
     return std::nullopt;
   }
   if (traces.size() != 1) throw InputError("-o takes one trace to replay");
   check_other_trace(traces[0], options.output);
-  ReplayCopy copy{{*options.output, options.force}, parse_io(options.io.value_or("full"))};
+  ReplayCopy copy{{*options.output, options.force},
+                  parse_io(options.io.value_or("full")),
+                  signing_key_from(options.signing_key)};
   copy.destination.check();
   return copy;
 }
@@ -127,6 +131,7 @@ void declare_replay(Command& reprise) {
   command.option("--io", "head|full", options.io,
                  "How much of each read and write that trace keeps (full)");
   command.flag("--force", options.force, "Replace that trace if it exists");
+  command.option("--sign", "KEY", options.signing_key, sign_help);
   command.flag("--checkpoints", options.checkpoints, "Keep a checkpoint of each step in the store");
   command.option("--junit", "FILE", options.junit, "Write the results as JUnit XML");
   command.flag("--json", options.json, "Print JSON");

@@ -30,11 +30,15 @@ struct ShellOptions {
   std::optional<uint64_t> at;
   std::optional<fs::path> output;
   NetworkOptions network;
+  std::optional<std::string> signing_key;
   bool force = false;
   bool json = false;
 };
 
 std::optional<TraceDestination> fork_from(const ShellOptions& options) {
+  if (options.signing_key && !options.output) {
+    throw InputError("--sign needs -o, the trace to write");
+  }
   if (!options.output) return std::nullopt;
   check_other_trace(options.trace, options.output);
   TraceDestination destination{*options.output, options.force};
@@ -94,11 +98,13 @@ ExitStatus report_fork(const fs::path& path, const Conclusion& end) {
 
 ExitStatus shell(const ShellOptions& options) {
   const TraceReader trace(options.trace);
-  const Visit visit{
-      .step = choose_step(trace, options.at),
-      .fork = fork_from(options),
-      .script = read_script(),
-      .host = settings_from(HostOptions{.network = options.network, .checkpoints = true}, {})};
+  const Visit visit{.step = choose_step(trace, options.at),
+                    .fork = fork_from(options),
+                    .script = read_script(),
+                    .host = settings_from(HostOptions{.network = options.network,
+                                                      .checkpoints = true,
+                                                      .signing_key = options.signing_key},
+                                          {})};
   const Notify notify = notify_on_stderr();
   const VisitResult result = pay_visit(Store(Store::default_root()), trace, visit, notify);
   notify.progress("");
@@ -123,6 +129,7 @@ void declare_shell(Command& reprise) {
   command.option("-o,--output", "TRACE", options.output,
                  "Record the session as a fork, and verify it");
   command.flag("--force", options.force, "Replace that trace if it exists");
+  command.option("--sign", "KEY", options.signing_key, sign_help);
   declare_network_options(command, options.network);
   command.flag("--json", options.json, "Print the session's step and the fork's outcome as JSON");
 }
