@@ -2,6 +2,7 @@
 // this, so none can make the host send a request or run a command.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 
 #include "harness/checkpoints/mode.h"
@@ -19,14 +20,18 @@ struct HostSettings {
   std::optional<NetworkMode> network;  // none: only recorded and simulated replies
   std::vector<Credential> credentials;
   std::vector<std::string> allowed_hosts;  // the user's consent, also to private addresses
+  std::vector<std::string> policy_hosts;   // the same, from a --policy of this command line
   Contacts contacts;
   const TraceReader* recorded = nullptr;  // its replies answer the requests that match
   std::optional<SigningKey> signing_key;
 
   // Gives the header this network, and its task the credentials' placeholders.
   void apply_to(EpisodeHeader& header) const {
+    for (const std::string& host : allowed_hosts) {
+      header.network = std::max(header.network, NetworkMode::allowlist);
+      if (std::ranges::count(header.allowed_hosts, host) == 0) header.allowed_hosts.push_back(host);
+    }
     header.network = network.value_or(header.network);
-    if (!allowed_hosts.empty()) header.allowed_hosts = allowed_hosts;
     for (const Credential& one : credentials) header.task.env[one.name()] = one.placeholder();
   }
 };

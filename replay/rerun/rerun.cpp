@@ -135,7 +135,7 @@ bool is_such_a_rerun(const TraceReader& other, const TraceReader& recorded,
   const auto inputs = [](const EpisodeHeader& header) {
     return std::tie(header.origin, header.backend, header.seed, header.date, header.gap,
                     header.timeout_multiplier, header.network, header.capture.max_data_bytes,
-                    header.reward, header.policies);
+                    header.reward, header.policies, header.allowed_hosts);
   };
   const auto has_size = [&](uint64_t Machine::* size, bool given) {
     return found.machine.*size == wanted.machine.*size ||

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/host/process.h"
+#include "harness/network/host_pattern.h"
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"
 
@@ -33,6 +34,11 @@ HostSettings settings_from(const HostOptions& options, const std::vector<std::st
     settings.network = from_name<NetworkMode>(*mode);
     if (!settings.network)
       throw InputError(fmt::format("--network: '{}' is not none, allowlist or public", *mode));
+  }
+  try {
+    for (const std::string& host : settings.allowed_hosts) HostPattern::parse(host);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--allow-host: {}", error.what()));
   }
   try {
     for (const std::string& text : options.network.credentials) {
