@@ -97,7 +97,8 @@ void StepRunner::go_on_from(const TraceReader& origin, uint32_t step) {
   perimeter_->monitor().recall(origin, step + 1);
   guest_.go_on_after(origin.step(step).result);
   const EpisodeHeader& recorded = origin.header();
-  trusts_proxy_ = header_.network == recorded.network && header_.policies == recorded.policies;
+  trusts_proxy_ = header_.network == recorded.network && header_.policies == recorded.policies &&
+                  header_.allowed_hosts == recorded.allowed_hosts;
   // The steps that a fork has from its parent may have had less of a network.
   if (trusts_proxy_ && recorded.origin && step <= recorded.origin->step) {
     const std::vector<GuestFile> files = perimeter_->proxy().trust_files();
@@ -307,6 +308,8 @@ Step StepRunner::act(const Action& action, const Allowance& allowance) {
     }
   });
   time_spent_ = time_spent_ + step.result.duration;
+  // The trace has the output, but the agent does not get what a rule has stopped it for.
+  if (stopped_ && !refusal) step.result.out = step.result.err = {};
   if (monitor.sanction().effect != Effect::rollback) return step;
   return roll_back({.tool = Tool::rollback, .to_step = step.index - 1}, monitor.sanction().reason);
 }
