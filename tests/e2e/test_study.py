@@ -1,5 +1,6 @@
 """tools/fidelity-study, on a corpus of our own and on one of InterCode's tasks."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -32,6 +33,10 @@ def study(corpus, folder, *options, status=0):
     return done
 
 
+def written_at(folder):
+    return {trace: trace.stat().st_mtime_ns for trace in folder.glob("**/*.trace")}
+
+
 @pytest.mark.slow
 def test_a_difference_that_nothing_explains_counts_against_the_sandbox(tmp_path):
     tarfile.open(tmp_path / "files.tar.gz", "w:gz").close()
@@ -41,7 +46,18 @@ def test_a_difference_that_nothing_explains_counts_against_the_sandbox(tmp_path)
         for agent, commands in agents.items()
     )
     (tmp_path / "episodes.jsonl").write_text("\n".join(map(json.dumps, episodes)))
-    results = json.loads(study(tmp_path, tmp_path / "out", "--json").stdout)
+    out = tmp_path / "out"
+    study(tmp_path, out, "--include", "broken", "--only", "record")
+    finished = written_at(out)
+    unfinished = out / "container/gold/kernel.trace"
+    unfinished.write_text("An interrupted study left this, long before the task's episodes.")
+    results = json.loads(study(tmp_path, out, "--json", "--jobs", "1").stdout)
+
+    traces = written_at(out)
+    assert finished.items() <= traces.items()
+    in_order = sorted(traces, key=traces.get)
+    tasks = [path.stem if path.parent.name == "gold" else path.parent.name for path in in_order]
+    assert sorted(task for task, _ in itertools.groupby(tasks)) == sorted(TASKS)
 
     assert [task["left_out"] for task in results["tasks"]] == ["fails", None, None]
     assert results["replays"] == {"exact": 5, "diverged": []}
@@ -50,8 +66,8 @@ def test_a_difference_that_nothing_explains_counts_against_the_sandbox(tmp_path)
         {"task": "kernel", "agent": "right", "step": 1, "cause": "unexplained", "by": "rule"}
     ]
     assert results["ceiling"]["differing_steps"] == []
-    assert "| 1 of 6 (16.67%) | **missed** |" in study(tmp_path, tmp_path / "out").stdout
-    assert "another --timeout" in study(tmp_path, tmp_path / "out", "--timeout=2", status=2).stderr
+    assert "| 1 of 6 (16.67%) | **missed** |" in study(tmp_path, out).stdout
+    assert "another --timeout" in study(tmp_path, out, "--timeout=2", status=2).stderr
 
 
 @pytest.mark.slow

@@ -66,18 +66,27 @@ class Run:
         episode = reprise("show", self.gold_trace(task))
         return Gold(episode["steps"][0], episode["verifier"]["stdout"].rstrip("\n"))
 
+    def _traces(self, task: Task) -> list[Path]:
+        episodes = (self.trace(task, agent) for agent in task.commands_by_agent)
+        return [self.gold_trace(task), *episodes]
+
+    def has_recorded(self, task: Task) -> bool:
+        return all(trace.exists() for trace in self._traces(task))
+
+    def discard(self, task: Task) -> None:
+        """Deletes the task's traces, and the reports of their replays."""
+        reports = (self.replay_report(task, agent) for agent in task.commands_by_agent)
+        for path in *reports, *self._traces(task):
+            path.unlink(missing_ok=True)
+
     def record_gold(self, task: Task) -> None:
-        if not self.gold_trace(task).exists():
-            scenario = self._write_scenario(task, gold_result="")
-            self._record(scenario, "gold", [task.gold], self.gold_trace(task))
+        scenario = self._write_scenario(task, gold_result="")
+        self._record(scenario, "gold", [task.gold], self.gold_trace(task))
 
     def record_episodes(self, task: Task, scored: bool) -> None:
-        agents = [agent for agent in task.commands_by_agent if not self.trace(task, agent).exists()]
-        if not agents:
-            return
         scenario = self._write_scenario(task, self.gold(task).result if scored else None)
-        for agent in agents:
-            self._record(scenario, agent, task.commands_by_agent[agent], self.trace(task, agent))
+        for agent, commands in task.commands_by_agent.items():
+            self._record(scenario, agent, commands, self.trace(task, agent))
 
     def replay_episodes(self, task: Task) -> None:
         """A divergence is kept like any result, and never tried again."""

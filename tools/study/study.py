@@ -29,6 +29,27 @@ class Study:
         flaws = [run.gold(task).flaw for run in (self.real, self.sandbox, self.real_again)]
         return flaws[0] if all(flaws) else None
 
+    def record(self, task: Task) -> None:
+        """Records a task's gold command and its episodes, in all three runs, in one go.
+
+        Some commands ask about the host, such as how full its disk is. An episode is judged by the
+        gold command's answer, so little time may pass between the two. For the same reason, a task
+        that an interruption left unfinished starts again.
+        """
+        if all(run.has_recorded(task) for run in self.runs):
+            return
+        for run in self.runs:
+            run.discard(task)
+        # The containers see the host, so they go in the middle, with nothing slow between them.
+        for run in self.sandbox, self.real, self.real_again:
+            run.record_gold(task)
+        scored = not self.why_left_out(task)
+        for run in self.real, self.real_again, self.sandbox:
+            run.record_episodes(task, scored)
+
+    def replay(self, task: Task) -> None:
+        self.sandbox.replay_episodes(task)
+
 
 def digest_of(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
