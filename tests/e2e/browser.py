@@ -13,6 +13,9 @@ LAUNCH = """exec chromium --headless "$@" --disable-gpu --remote-debugging-pipe 
   --disable-background-networking --no-proxy-server --host-resolver-rules='MAP * ~NOTFOUND' \
   --user-data-dir="$0" 3<&0 4>&1 </dev/null >/dev/null 2>&1"""
 
+# A page that lacks a text fails its test only after this long.
+PAGE_HANG_SECONDS = 180
+
 
 class Browser:
     def __init__(self, folder):
@@ -66,7 +69,7 @@ class Browser:
         return self.value(f"document.querySelector({json.dumps(selector)})?.innerText ?? ''")
 
     def expect(self, text, selector="body"):
-        wait_until(lambda: text in self.text(selector) or self.complaints())
+        wait_until(lambda: text in self.text(selector) or self.complaints(), PAGE_HANG_SECONDS)
         assert self.complaints() == []
 
     def open(self, path, text):

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -19,12 +20,17 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(items):
-    """tests/kvm/run runs the tests that need KVM, and no others."""
+    """tests/kvm/run runs the tests that need KVM, and no others.
+
+    The files with the most slow tests come first, so that no worker ends alone with one of them.
+    """
 
     def needs_kvm(item):
         return hasattr(item, "callspec") and item.callspec.params.get("backend") == "kvm"
 
     items[:] = [item for item in items if needs_kvm(item) == ("REPRISE_TEST_KVM" in os.environ)]
+    slow_tests = Counter(item.path for item in items if {"slow", "long"} & set(item.keywords))
+    items.sort(key=lambda item: -slow_tests[item.path])
 
 
 @pytest.fixture
@@ -37,7 +43,7 @@ def reprise(tmp_path, backend):
     return Reprise(tmp_path, backend)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def corpus():
     if not os.environ.get("REPRISE_CORPUS"):
         pytest.skip("REPRISE_CORPUS is not set")

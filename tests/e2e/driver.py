@@ -21,8 +21,8 @@ PATIENCE = {"timeout_sec": HANG_SECONDS // 2} if IS_EMULATED else {}
 STRETCH = 5 if IS_EMULATED else 1  # for a timeout that must strike, but only after some work
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + HANG_SECONDS
+def wait_until(condition, hang_seconds=HANG_SECONDS):
+    deadline = time.monotonic() + hang_seconds
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)

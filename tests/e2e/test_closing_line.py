@@ -25,9 +25,9 @@ FAILED = "<testsuite><testcase><failure/></testcase><testcase><error/></testcase
 )
 def test_a_failure_or_crash_is_counted(tmp_path, unit, unit_status, e2e, e2e_status, line):
     (tmp_path / "unit").write_text(unit)
-    (tmp_path / "e2e").write_text(e2e)
+    (tmp_path / "e2e.xml").write_text(e2e)
     script = ROOT / "tools/build/count_tests.py"
-    command = [sys.executable, script, "unit", unit_status, "e2e", e2e_status]
+    command = [sys.executable, script, "unit", unit_status, "e2e.xml", e2e_status]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.stdout == line + "\n"
     assert result.returncode == (0 if " 0 failed" in line else 1)

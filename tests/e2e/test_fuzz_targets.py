@@ -13,7 +13,7 @@ TARGETS = sorted(source.stem for source in (ROOT / "tests/fuzz").glob("*.cpp"))
 BUILD = ROOT / "build-sanitized"
 
 
-@pytest.mark.slow
+@pytest.mark.sanitized
 @pytest.mark.parametrize("target", TARGETS)
 def test_no_input_breaks(reprise, tmp_path, target):
     episode = reprise.record("mkdir a; echo text >a/b; ln -s b a/c; curl -sd x http://denied.test/")

@@ -54,6 +54,7 @@ def test_doctor_gives_the_remedy_a_line_of_its_own(reprise):
     assert re.search(r"^kvm +note +/dev/kvm is missing\.\n +Turn on", shown, re.MULTILINE), shown
 
 
+@pytest.mark.long
 def test_doctor_says_what_run_finds(reprise):
     """With this host's own device, whatever state that is in."""
     reprise.run("noop")

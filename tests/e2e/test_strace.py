@@ -73,6 +73,7 @@ def record_under_strace(reprise, command):
 
 
 @pytest.mark.parametrize("workload", WORKLOADS)
+@pytest.mark.slow
 def test_each_thread_has_the_calls_that_strace_saw(reprise, workload):
     theirs, ours = record_under_strace(reprise, WORKLOADS[workload])
     assert len(theirs) >= 3

@@ -70,7 +70,7 @@ def test_a_difference_that_nothing_explains_counts_against_the_sandbox(tmp_path)
     assert "another --timeout" in study(tmp_path, out, "--timeout=2", status=2).stderr
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_real_task_differs_only_in_the_hosts_identity(tmp_path, corpus):
     options = "--include", "fs3-50", "--json"
     results = json.loads(study(corpus / "intercode", tmp_path / "out", *options).stdout)

@@ -1,6 +1,7 @@
-"""Usage: count_tests.py DOCTEST_OUTPUT STATUS [PYTEST_JUNIT STATUS]...
+"""Usage: count_tests.py REPORT STATUS [REPORT STATUS]...
 
-Prints the closing line of tools/test, and fails unless every runner ran tests and all passed.
+Prints the closing line of tools/test, and fails unless every runner ran tests and all passed. A
+report is pytest's JUnit file if its name ends in .xml, and otherwise the output of doctest.
 """
 
 import re
@@ -10,7 +11,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 
-def count_doctest(output: str) -> Counter[str]:
+def count_doctest(report: Path) -> Counter[str]:
+    output = report.read_text(errors="replace")
     summary = re.search(r"test cases: *\d+ \| *(\d+) passed \| *(\d+) failed", output)
     return Counter(passed=int(summary[1]), failed=int(summary[2])) if summary else Counter()
 
@@ -36,10 +38,11 @@ def with_status(counts: Counter[str], status: str) -> Counter[str]:
     return counts
 
 
-def main(unit_output: str, unit_status: str, *pytest_runs: str) -> int:
-    total = with_status(count_doctest(Path(unit_output).read_text(errors="replace")), unit_status)
-    for report, status in zip(pytest_runs[::2], pytest_runs[1::2], strict=True):
-        total += with_status(count_junit(Path(report)), status)
+def main(*runs: str) -> int:
+    total: Counter[str] = Counter()
+    for report, status in zip(runs[::2], runs[1::2], strict=True):
+        count = count_junit if report.endswith(".xml") else count_doctest
+        total += with_status(count(Path(report)), status)
     skipped = f", {total['skipped']} skipped" if total["skipped"] else ""
     print(f"{total['passed']} passed, {total['failed']} failed{skipped}")
     return 1 if total["failed"] else 0
