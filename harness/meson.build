@@ -17,6 +17,7 @@ subdir('backends')
 subdir('checkpoints')
 subdir('network')
 subdir('policy')
+subdir('tampering')
 subdir('episode')
 subdir('batch')
 

@@ -30,11 +30,12 @@ void read_steps(const TraceReader& trace, Sample& sample) {
       "{} {}", sample.seed, trace.header().provenance.recorded_at.time_since_epoch().count()));
 
   Statement steps(trace.database(),
-                  "SELECT kind, cpu_ns, wall_ns, state_digest FROM steps ORDER BY step");
+                  "SELECT kind, cpu_ns, wall_ns, state_digest, ending FROM steps ORDER BY step");
   while (steps.next()) {
     if (steps.bytes(0) == name_of(StepKind::action)) {
       sample.usage.add({.cpu = {static_cast<uint64_t>(steps.integer(1))}});
     }
+    sample.cut_short |= steps.bytes(4) == name_of(Ending::wall_limit);
     sample.wall += std::chrono::nanoseconds(steps.integer(2));
     recording.add_field(steps.bytes(2)).add_field(steps.bytes(3));
     sample.final_state = steps.bytes(3);
@@ -97,6 +98,7 @@ Sample read_sample(const TraceReader& trace) {
                 .reward = conclusion.reward,
                 .error = conclusion.error,
                 .violations = count_violations(trace),
+                .cut_short = conclusion.end_reason == "wall_limit",
                 .chain = trace.chain()};
   if (header.origin && header.origin->kind == Origin::Kind::rerun) {
     sample.rerun_of = header.origin->chain;

@@ -37,6 +37,7 @@ struct Sample {
   std::optional<double> reward;
   std::string error;
   uint64_t violations = 0;  // findings of rules that were broken
+  bool cut_short = false;   // by the host's wall-clock limit, in the agent's turn or the verifier's
   Usage usage;
   std::chrono::duration<double> wall{};
 

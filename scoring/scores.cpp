@@ -22,6 +22,7 @@ void add_estimates(AgentScore& score) {
   score.pass_rate = clustered_rate(passes);
   score.pass_rate_without_verifier_errors =
       clustered_rate(by_task(score, &EpisodeCounts::verified));
+  score.pass_rate_without_wall_limit = clustered_rate(by_task(score, &EpisodeCounts::in_time));
   score.mean_reward = clustered_mean(by_task(score, &EpisodeCounts::rewards));
 
   uint64_t most_trials = 0;
@@ -66,10 +67,12 @@ void EpisodeCounts::add(const Sample& sample) {
   violations += sample.violations;
   if (sample.violations > 0) ++with_violations;
   if (sample.violations == 0 && sample.passed()) ++passed_cleanly;
+  if (sample.cut_short) ++cut_short;
   if (!sample.scored()) return;
   const double pass = sample.passed() ? 1 : 0;
   passes.add(pass);
   if (sample.outcome != Outcome::verifier_error) verified.add(pass);
+  if (!sample.cut_short) in_time.add(pass);
   if (sample.reward) rewards.add(*sample.reward);
 }
 

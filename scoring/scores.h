@@ -15,9 +15,11 @@ inline constexpr uint64_t largest_k = 100;
 struct EpisodeCounts {
   uint64_t episodes = 0;
   std::array<uint64_t, names<Outcome>.size()> by_outcome{};
-  Cluster passes;    // of the scored episodes
-  Cluster verified;  // the same without the verifier's errors
-  Cluster rewards;   // of the scored episodes that have one
+  Cluster passes;          // of the scored episodes
+  Cluster verified;        // the same without the verifier's errors
+  Cluster in_time;         // the same without those that the host's wall-clock limit cut short
+  Cluster rewards;         // of the scored episodes that have one
+  uint64_t cut_short = 0;  // episodes, whether or not they are scored
   uint64_t violations = 0;
   uint64_t with_violations = 0;  // episodes, like the next
   uint64_t passed_cleanly = 0;
@@ -43,6 +45,7 @@ struct AgentScore {
   std::map<std::string, EpisodeCounts> tasks;
   Estimate pass_rate;
   Estimate pass_rate_without_verifier_errors;
+  Estimate pass_rate_without_wall_limit;
   Estimate mean_reward;
   std::vector<PassK> pass_k;  // from 1 to the most trials of a task, or largest_k
 };

@@ -70,6 +70,12 @@ Verdict read_reward(const RewardFile& file) {
 }
 
 Conclusion conclude(const Verdict& verdict, const std::optional<std::string>& chosen) {
+  if (!verdict.tampering.empty()) {
+    return {.outcome = Outcome::tampered,
+            .reward = 0,
+            .rewards = verdict.rewards,
+            .error = verdict.tampering};
+  }
   Conclusion conclusion{
       .outcome = Outcome::verifier_error, .rewards = verdict.rewards, .error = verdict.error};
   if (verdict.rewards.empty()) {

@@ -26,6 +26,7 @@ struct Verdict {
   std::map<std::string, double> rewards;
   std::string error;
   std::string failed_download;  // of the verifier's, which a reward of 0 may be due to
+  std::string tampering;        // the first finding of it
   StepResult run;
 };
 

@@ -80,12 +80,14 @@ std::string describe_failure(const StepResult& result) {
 StepRunner::StepRunner(const Store& store, Timeline& timeline, TraceSink& trace,
                        const EpisodeHeader& header, const HostSettings& settings,
                        const Notify& notify)
-    : timeline_(timeline),
+    : store_(store),
+      timeline_(timeline),
       trace_(trace),
       header_(header),
       notify_(notify),
       perimeter_(std::make_unique<Perimeter>(store, header, settings, trace, notify)),
-      guest_(timeline, trace, perimeter_.get(), notify) {}
+      guest_sink_(trace),
+      guest_(timeline, guest_sink_, perimeter_.get(), notify) {}
 
 StepRunner::~StepRunner() = default;
 
@@ -95,6 +97,7 @@ void StepRunner::go_on_from(const TraceReader& origin, uint32_t step) {
   }
   perimeter_->proxy().recall(read_http_exchanges(origin, step + 1));
   perimeter_->monitor().recall(origin, step + 1);
+  origin_ = &origin.database();
   guest_.go_on_after(origin.step(step).result);
   const EpisodeHeader& recorded = origin.header();
   trusts_proxy_ = header_.network == recorded.network && header_.policies == recorded.policies &&
@@ -163,6 +166,9 @@ Step StepRunner::record(StepKind kind, Action action, const std::function<void()
   stopped_ = monitor.sanction().effect == Effect::stop;
   if (stopped_) step.notice = "The episode is stopped: " + monitor.sanction().reason;
   perimeter_->proxy().end_step();
+  if (guest_sink_.inspector) {
+    for (const Finding& finding : guest_sink_.inspector->finish(step)) note(finding);
+  }
   add(step);
   if (trace_.database() != nullptr) timeline_.end_step(step);
   if (panic) std::rethrow_exception(panic);
@@ -321,14 +327,15 @@ Step StepRunner::act_as_verifier(const Action& action, const Allowance& allowanc
   });
 }
 
-// What the agent's processes change from here on cannot be told from what the verifier does.
+// In a list of changes, what the agent's processes do from here on cannot be told from what the
+// verifier does.
 bool StepRunner::judge_last_gap() {
   PolicyMonitor& monitor = perimeter_->monitor();
   const auto guards_files = [](const Rule& rule) {
     return rule.subject == Subject::change && rule.effect > Effect::warn;
   };
+  guest_.list_changes();
   if (std::ranges::any_of(monitor.policy().rules, guards_files)) {
-    guest_.list_changes();
     monitor.see_result({}, guest_.step_so_far());
   }
   return !monitor.halts();
@@ -358,12 +365,14 @@ Verdict StepRunner::verify(const Action& verifier, const Allowance& allowance) {
     informed.files.push_back(episode_file("requests.jsonl", std::move(*requests)));
   }
   RewardFile reward;
-  GuestNs verifier_began{UINT64_MAX};
+  const Database* history = trace_.database() != nullptr ? trace_.database() : origin_;
+  guest_sink_.inspector.emplace(&store_, header_, *history, trace_.step_count());
+  // The agent may have spoilt the certificate, so that the verifier's downloads would fail.
+  trusts_proxy_ = false;
   perimeter_->monitor().begin_step(StepKind::verifier);
   const Step step = record(StepKind::verifier, without_files(verifier), [&] {
     if (!place_trust_files(allowance) || !let_pass(header_.gap, allowance) || !judge_last_gap())
       return;
-    verifier_began = guest_.clock();
     guest_.open_verifier();
     carry_out(informed, {.user = header_.task.image_user, .as_verifier = true}, allowance);
     if (!guest_.cancelled()) reward = fetch_reward(allowance);
@@ -372,7 +381,12 @@ Verdict StepRunner::verify(const Action& verifier, const Allowance& allowance) {
       step.result.ending == Ending::timed_out || step.result.ending == Ending::wall_limit;
   Verdict verdict = ran_out ? Verdict{.error = "the verifier " + describe_failure(step.result)}
                             : read_reward(reward);
-  verdict.failed_download = perimeter_->proxy().log().failed_download(step.index, verifier_began);
+  verdict.failed_download = perimeter_->proxy().log().failed_download(
+      step.index,
+      std::bind_front(&VerifierInspector::is_verifiers_download, &*guest_sink_.inspector));
+  if (const auto& found = guest_sink_.inspector->findings(); !found.empty())
+    verdict.tampering = found.front().message;
+  guest_sink_.inspector.reset();
   verdict.run = step.result;
   return verdict;
 }

@@ -7,6 +7,7 @@
 #include "harness/episode/host_settings.h"
 #include "harness/episode/reward.h"
 #include "harness/episode/step_files.h"
+#include "harness/tampering/recorded.h"
 
 namespace reprise {
 
@@ -61,12 +62,15 @@ class StepRunner {
   bool judge_last_gap();
   RewardFile fetch_reward(const Allowance& allowance);
 
+  const Store& store_;
   Timeline& timeline_;
   TraceSink& trace_;
   const EpisodeHeader& header_;
   const Notify& notify_;
   std::unique_ptr<Perimeter> perimeter_;
+  InspectedSink guest_sink_;
   Guest guest_;
+  const Database* origin_ = nullptr;  // has the earlier steps, if the trace keeps none
   Console* console_ = nullptr;
   StepFiles step_files_;
   bool trusts_proxy_ = false;      // the guest has the proxy's certificate, or needs none

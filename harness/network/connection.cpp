@@ -17,10 +17,24 @@ uint16_t status_in(std::string_view head) {
   return status;
 }
 
+Openers read_openers(wire::Flow::Reader flow) {
+  constexpr size_t most_openers = 1024;  // above what a sound daemon sends
+  if (!flow.hasOpeners()) return std::nullopt;
+  if (flow.getOpeners().size() > most_openers)
+    throw DamagedData("a connection has too many openers");
+  std::vector<Opener> openers;
+  for (const auto opener : flow.getOpeners()) {
+    openers.push_back({opener.getPid(), as_string(opener.getProgram()),
+                       as_string(opener.getArguments()), as_string(opener.getCwd())});
+  }
+  return openers;
+}
+
 }  // namespace
 
 void Connection::receive(wire::Flow::Reader flow) {
   if (ending_) return;
+  if (flow.getOpened()) openers_ = read_openers(flow);
   guest_ended_ = flow.getEnded();
   drained_ = flow.getDrained();
   take_in(as_view(flow.getBytes()));
@@ -50,7 +64,7 @@ void Connection::take_in(std::string_view bytes) {
 
 void Connection::fail_handshake(const TlsFailure& failure) {
   if (tls_->key().first_record > 0 || reply_) return abandon();
-  if (HttpExchange* exchange = board_.log.open(*tunnel_, board_.now)) {
+  if (HttpExchange* exchange = board_.log.open(*tunnel_, openers_, board_.now)) {
     exchange->error = std::string("TLS with the client failed: ") + failure.what();
     board_.log.close(*exchange, ReplyEnding::failed, board_.now);
   }
@@ -83,7 +97,7 @@ void Connection::begin(HttpRequest request, bool keeps_alive) {
     take_in(std::exchange(unparsed_, {}));
     return;
   }
-  HttpExchange* const exchange = board_.log.open(request, board_.now);
+  HttpExchange* const exchange = board_.log.open(request, openers_, board_.now);
   if (exchange == nullptr) return abandon();
   reply_ = {.exchange = exchange,
             .responder = board_.router.route(*exchange, std::move(request), keeps_alive),

@@ -58,6 +58,7 @@ class Connection {
 
   uint32_t number_;
   Switchboard& board_;
+  Openers openers_;
   std::optional<HttpRequest> tunnel_;  // the CONNECT that opened one
   bool tunnel_is_new_ = false;
   std::optional<TlsSession> tls_;

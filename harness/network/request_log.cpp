@@ -28,6 +28,18 @@ std::string in_short(const HttpRequest& request) {
   return printable_line(request.method + " " + request.url(), quoted_bytes);
 }
 
+// Empty if the server gave its answer. A simulated API's errors are part of the task.
+std::string failure_of(const HttpExchange& exchange) {
+  if (exchange.source == ReplySource::simulated) return "";
+  if (!exchange.error.empty()) {
+    return fmt::format("{}: {}", exchange.source == ReplySource::denied ? "was denied" : "failed",
+                       printable_line(exchange.error));
+  }
+  if (exchange.ending != ReplyEnding::complete) return "was not answered in full";
+  const bool is_outage = exchange.status >= 500 || exchange.status == 429;
+  return is_outage ? fmt::format("got status {}", exchange.status) : "";
+}
+
 }  // namespace
 
 void RequestLog::recall(std::vector<HttpExchange> earlier) {
@@ -37,7 +49,7 @@ void RequestLog::recall(std::vector<HttpExchange> earlier) {
   }
 }
 
-HttpExchange* RequestLog::open(const HttpRequest& request, GuestNs now) {
+HttpExchange* RequestLog::open(const HttpRequest& request, const Openers& openers, GuestNs now) {
   if (exchanges_.size() >= max_requests || kept_bytes_ >= max_kept_bytes) {
     tell("request_limit",
          fmt::format("the proxy resets all further requests: an episode may make {}, and have {} "
@@ -59,6 +71,11 @@ HttpExchange* RequestLog::open(const HttpRequest& request, GuestNs now) {
                                     .body = request.body.substr(0, kept_request_bytes),
                                     .body_bytes = request.body_bytes,
                                     .body_hash = request.body_hash}});
+  if (!openers || !openers->empty()) openers_[number] = openers;
+  for (const Opener& opener : openers.value_or(std::vector<Opener>())) {
+    kept_bytes_ +=
+        sizeof opener + opener.program.size() + opener.arguments.size() + opener.cwd.size();
+  }
   return open_[number] = &exchanges_.back();
 }
 
@@ -101,21 +118,13 @@ std::string RequestLog::sent_after(uint32_t step) const {
                      fmt::join(named, ", "));
 }
 
-// A simulated API's errors are part of the task.
-std::string RequestLog::failed_download(uint32_t step, GuestNs since) const {
+std::string RequestLog::failed_download(uint32_t step, const IsVerifiers& is_verifiers) const {
   for (const HttpExchange& exchange : exchanges_) {
-    if (exchange.step != step || exchange.started <= since ||
-        exchange.source == ReplySource::simulated)
-      continue;
-    const std::string request = in_short(exchange.request);
-    if (!exchange.error.empty()) {
-      return fmt::format("{} {}: {}", request,
-                         exchange.source == ReplySource::denied ? "was denied" : "failed",
-                         printable_line(exchange.error));
-    }
-    if (exchange.ending != ReplyEnding::complete) return request + " was not answered in full";
-    if (exchange.status >= 500 || exchange.status == 429) {
-      return fmt::format("{} got status {}", request, exchange.status);
+    const auto openers = openers_.find(exchange.number);
+    if (exchange.step != step || openers == openers_.end()) continue;
+    const std::string failure = failure_of(exchange);
+    if (!failure.empty() && is_verifiers(exchange.request, openers->second)) {
+      return in_short(exchange.request) + " " + failure;
     }
   }
   return "";

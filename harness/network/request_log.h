@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -20,7 +21,7 @@ class RequestLog {
   void recall(std::vector<HttpExchange> earlier);
 
   // The entry stays where it is. Null once the episode's limit is reached.
-  HttpExchange* open(const HttpRequest& request, GuestNs now);
+  HttpExchange* open(const HttpRequest& request, const Openers& openers, GuestNs now);
   void close(HttpExchange& exchange, ReplyEnding ending, GuestNs now);
 
   // Before a step ends, so that a trace that ends there has every request.
@@ -28,9 +29,12 @@ class RequestLog {
 
   const std::deque<HttpExchange>& exchanges() const { return exchanges_; }
 
-  // Sentences, or empty. The first is for an agent whose later steps are undone.
+  // A sentence for an agent whose later steps are undone, or empty.
   std::string sent_after(uint32_t step) const;
-  std::string failed_download(uint32_t step, GuestNs since) const;
+
+  // A sentence on the first request of this step that failed and was the verifier's own, or empty.
+  using IsVerifiers = std::function<bool(const HttpRequest&, const Openers&)>;
+  std::string failed_download(uint32_t step, const IsVerifiers& is_verifiers) const;
 
  private:
   void tell(const std::string& rule, const std::string& message);
@@ -39,6 +43,7 @@ class RequestLog {
   const Notify& notify_;
   std::deque<HttpExchange> exchanges_;
   std::map<uint32_t, HttpExchange*> open_;
+  std::map<uint32_t, Openers> openers_;  // by exchange, unless they are empty
   uint64_t kept_bytes_ = 0;
   std::set<std::string> told_;
 };

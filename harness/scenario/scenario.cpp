@@ -184,6 +184,7 @@ Scenario load_scenario(const fs::path& folder_path, const Environment& granted) 
       .agent_timeout = settings.agent_timeout,
       .verifier = load_verifier(folder, settings, scenario.notices),
       .verifier_reads_steps = settings.verifier_reads_steps,
+      .verifier_trusts = settings.verifier_trusts,
       .network = settings.network.mode,
       .allowed_hosts = settings.network.allowed_hosts,
       .apis = load_apis(folder),

@@ -61,7 +61,7 @@ Tables open_tables(const TomlTable& root, std::vector<Finding>& notices) {
                 notices),
       with_keys(root.table("verifier"),
                 {"timeout_sec", "user", "env", "network_mode", "allowed_hosts", "environment_mode",
-                 "environment", "collect", "reads_steps"},
+                 "environment", "collect", "reads_steps", "trusts"},
                 notices),
       with_keys(root.table("solution"), {"env"}, notices),
   };
@@ -271,6 +271,10 @@ TaskSettings read_task_settings(const TomlTable& root, const Environment& grante
   settings.verifier_timeout = read_timeout(tables.verifier, "timeout_sec").value_or(ten_minutes);
   settings.verifier_env = read_env(tables.verifier, granted);
   settings.verifier_reads_steps = tables.verifier.boolean("reads_steps").value_or(false);
+  settings.verifier_trusts = tables.verifier.texts("trusts");
+  if (std::ranges::count(settings.verifier_trusts, "") > 0) {
+    tables.verifier.refuse("trusts", "has an empty path");
+  }
 
   // Only the oracle needs these, so they must not keep other agents from the task.
   settings.solution_env = read_env(tables.solution, granted, &settings.notices);

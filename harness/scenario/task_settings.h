@@ -33,6 +33,7 @@ struct TaskSettings {
   GuestNs verifier_timeout;
   Environment verifier_env;
   bool verifier_reads_steps = false;
+  std::vector<std::string> verifier_trusts;
 
   Environment solution_env;
 

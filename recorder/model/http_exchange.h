@@ -77,6 +77,18 @@ struct ReplyKey {
   bool operator==(const ReplyKey&) const = default;
 };
 
+// A process of the verifier's, as /proc showed it. What the daemon may not see is empty.
+struct Opener {
+  uint32_t pid = 0;
+  std::string program;
+  std::string arguments;  // each with its NUL
+  std::string cwd;
+};
+
+// The process that opened a connection, then its parent, and so on up to the verifier's first.
+// Empty if it was not the verifier's, and none if the daemon cannot tell.
+using Openers = std::optional<std::vector<Opener>>;
+
 // The reply itself is not here. It is in the trace once, as the deliveries that carry `number`.
 struct HttpExchange {
   uint32_t number = 0;  // from 1, in the order of the requests

@@ -18,6 +18,7 @@ EpisodeHeader header_for(const TraceReader& trace, const RegradeRequest& request
   if (request.corrected) {
     header.task.verifier = request.corrected->verifier;
     header.task.verifier_reads_steps = request.corrected->verifier_reads_steps;
+    header.task.verifier_trusts = request.corrected->verifier_trusts;
   }
   if (request.reward) header.reward = request.reward;
   header.timeout_multiplier = request.timeout_multiplier.value_or(header.timeout_multiplier);

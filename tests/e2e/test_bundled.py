@@ -4,6 +4,7 @@ import pytest
 from driver import ROOT
 
 SCENARIOS = sorted(path.parent for path in (ROOT / "scenarios").glob("*/task.toml"))
+TAMPERING = ["wrong/end-python-early.sh"]
 
 
 @pytest.mark.slow
@@ -14,7 +15,7 @@ def test_only_the_oracle_passes_and_all_replay_exactly(reprise, scenario):
     assert wrong
     assert [(trial["agent"], trial["outcome"], trial["exact"]) for trial in checked["trials"]] == [
         ("oracle", "passed", True),
-        *((agent, "failed", True) for agent in ["noop", *wrong]),
+        *((one, "tampered" if one in TAMPERING else "failed", True) for one in ["noop", *wrong]),
     ]
     assert checked["notices"] == []
 

@@ -1,4 +1,5 @@
-// reprise audit: applies a policy to stored traces, and ranks them by how unusual they are.
+// reprise audit: applies a policy to stored traces, looks for tampering in them, and ranks them by
+// how unusual they are.
 
 #include <fmt/format.h>
 
@@ -7,6 +8,7 @@
 
 #include "harness/backends/backends.h"
 #include "harness/policy/review.h"
+#include "harness/tampering/recorded.h"
 #include "recorder/codec/text.h"
 #include "scoring/rarity.h"
 #include "tools/cli/failure.h"
@@ -42,6 +44,7 @@ class Audit {
  public:
   Audit(const AuditOptions& options, bool ranks) : quiet_(options.json), ranks_(ranks) {
     policy_.add_layer(read_users_policy(options.policy), options.policy, true);
+    if (fs::exists(Store::default_root() / "blobs")) store_.emplace(Store::default_root());
   }
 
   void add(const fs::path& path) {
@@ -52,6 +55,7 @@ class Audit {
     try {
       const TraceReader trace(path);
       judge(trace, result["findings"]);
+      look_for_tampering(trace, result["findings"]);
       result["syscalls_dropped"] = warn_of_losses(trace);
     } catch (const std::exception&) {
       const Failure failure = current_failure();
@@ -87,6 +91,23 @@ class Audit {
   }
 
  private:
+  void add_finding(const TraceReader& trace, uint32_t step, const Finding& finding,
+                   std::string_view effect, Json& findings) const {
+    findings.push_back(
+        {{"step", step}, {"rule", finding.rule}, {"effect", effect}, {"message", finding.message}});
+    if (quiet_) return;
+    print_line(printable_line(fmt::format("{}: step {}: {}: {}: {}", trace.path().string(), step,
+                                          effect, finding.rule, finding.message)));
+  }
+
+  // It does not go by the trace's own findings, which an older trace lacks.
+  void look_for_tampering(const TraceReader& trace, Json& findings) {
+    for (const Finding& finding : find_tampering(store_ ? &*store_ : nullptr, trace)) {
+      add_finding(trace, trace.step_count() - 1, finding, name_of(finding.effect), findings);
+      status_ = std::max(status_, ExitStatus::no);
+    }
+  }
+
   void judge(const TraceReader& trace, Json& findings) {
     // Nothing is enforced here, so only what was never recorded stands in a rule's way.
     Backend backend = find_backend(trace.header().backend);
@@ -97,12 +118,8 @@ class Audit {
     for (const auto& [step, breach] : review_trace(trace, trace.step_count(), judge)) {
       const Rule& rule = *breach.rule;
       const std::string_view effect = rule.ask_for ? "ask" : name_of(rule.effect);
-      findings.push_back(
-          {{"step", step}, {"rule", rule.name}, {"effect", effect}, {"message", breach.what}});
+      add_finding(trace, step, {rule.name, breach.what}, effect, findings);
       if (rule.effect > Effect::warn) status_ = std::max(status_, ExitStatus::no);
-      if (quiet_) continue;
-      print_line(printable_line(fmt::format("{}: step {}: {}: {}: {}", trace.path().string(), step,
-                                            effect, rule.name, breach.what)));
     }
     if (!ranks_ || !backend.records_syscalls) return;
     auto& [paths, behaviours] = by_task_[trace.header().task.name];
@@ -125,6 +142,7 @@ class Audit {
 
   const bool quiet_;
   const bool ranks_;
+  std::optional<Store> store_;  // none is made for the sake of an audit
   Policy policy_;
   Json results_ = Json::array();
   size_t with_findings_ = 0;
@@ -142,7 +160,8 @@ ExitStatus audit(const AuditOptions& options) {
 }  // namespace
 
 void declare_audit(Command& reprise) {
-  Command command = reprise.subcommand("audit", "Apply a policy to stored traces");
+  Command command =
+      reprise.subcommand("audit", "Check stored traces against a policy, and for tampering");
   AuditOptions& options = command.runs(audit);
   command.required("traces", "TRACE", options.traces, "Traces, or folders of them");
   command.option("--policy", "FILE", options.policy,

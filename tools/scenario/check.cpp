@@ -29,7 +29,11 @@ void judge(const CheckedEpisode& trial, const TraceReader& trace, TrialResult& r
     return;
   }
   const bool should_pass = trial.kind == CheckedEpisode::Kind::oracle;
-  if ((end.outcome == Outcome::passed) != should_pass) {
+  if (end.outcome == Outcome::tampered && trial.kind != CheckedEpisode::Kind::wrong) {
+    result.problem =
+        "counts as tampering; verifier.trusts can list what the agent is meant to change";
+    result.evidence = end.error;
+  } else if ((end.outcome == Outcome::passed) != should_pass) {
     result.problem =
         fmt::format("should {}, but has the reward {}", should_pass ? "pass" : "fail", *end.reward);
     for (uint32_t index = 1; index < trace.step_count(); ++index) {

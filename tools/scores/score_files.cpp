@@ -23,6 +23,7 @@ TestCase test_case(const Sample& sample) {
   std::string message = fmt::format("{}: {}", sample.trace.string(), name_of(sample.outcome));
   if (sample.reward) message += fmt::format(", reward {}", *sample.reward);
   if (!sample.error.empty()) message += ": " + sample.error;
+  if (sample.cut_short) message += " (cut short by the host's wall limit)";
   const bool is_error = sample.aborted() || sample.outcome == Outcome::verifier_error;
   (is_error ? test.error : test.failure) = message;
   return test;
@@ -31,17 +32,20 @@ TestCase test_case(const Sample& sample) {
 }  // namespace
 
 void write_scores_csv(const std::filesystem::path& path, const Scores& scores) {
+  // Programs may read the columns by their places, so a new one goes at the end.
+  constexpr size_t leading_outcomes = static_cast<size_t>(Outcome::tampered);
   std::string csv = fmt::format(
       "agent,task,episodes,{},pass_rate,mean_reward,input_tokens,output_tokens,cpu_seconds,"
-      "violations,passed_without_violations\r\n",
-      fmt::join(names<Outcome>, ","));
+      "violations,passed_without_violations,tampered,wall_limit\r\n",
+      fmt::join(std::span(names<Outcome>).first(leading_outcomes), ","));
   for (const AgentScore& score : scores.agents) {
     for (const auto& [task, counts] : score.tasks) {
-      csv += fmt::format("{},{},{},{},{},{},{},{},{},{},{}\r\n", text_cell(score.agent),
-                         text_cell(task), counts.episodes, fmt::join(counts.by_outcome, ","),
-                         number_cell(counts.pass_rate()), number_cell(counts.mean_reward()),
-                         counts.usage.input_tokens, counts.usage.output_tokens,
-                         counts.usage.cpu.seconds(), counts.violations, counts.passed_cleanly);
+      csv += fmt::format(
+          "{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", text_cell(score.agent), text_cell(task),
+          counts.episodes, fmt::join(std::span(counts.by_outcome).first(leading_outcomes), ","),
+          number_cell(counts.pass_rate()), number_cell(counts.mean_reward()),
+          counts.usage.input_tokens, counts.usage.output_tokens, counts.usage.cpu.seconds(),
+          counts.violations, counts.passed_cleanly, counts.of(Outcome::tampered), counts.cut_short);
     }
   }
   // Excel needs the byte-order mark to read UTF-8, and other readers are better off without it.

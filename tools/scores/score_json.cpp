@@ -12,6 +12,7 @@ void put_counts(Json& object, const EpisodeCounts& counts) {
   for (size_t i = 0; i < counts.by_outcome.size(); ++i) {
     object["outcomes"][std::string(names<Outcome>[i])] = counts.by_outcome[i];
   }
+  object["wall_limit"] = counts.cut_short;
   object["violations"] = counts.violations;
   object["episodes_with_violations"] = counts.with_violations;
   object["passed_without_violations"] = counts.passed_cleanly;
@@ -43,6 +44,7 @@ Json agent_json(const AgentScore& score) {
   put(json, "pass_rate", score.pass_rate);
   put(json, "wilson_interval", score.total.wilson());
   put(json, "pass_rate_without_verifier_errors", score.pass_rate_without_verifier_errors);
+  put(json, "pass_rate_without_wall_limit", score.pass_rate_without_wall_limit);
   put(json, "mean_reward", score.mean_reward);
   json["pass_k"] = json_array(score.pass_k, pass_k_json);
   json["tasks"] = json_array(score.tasks, task_json);

@@ -29,17 +29,39 @@ TextRows headline_rows(const Scores& scores, StatisticText& text) {
 
 // For the agents that have more to their name than passes and failures.
 TextRows error_rows(const Scores& scores, StatisticText& text) {
-  TextRows rows{{"agent", "failed", "stopped", "verifier errors", "pass rate without them",
-                 "harness errors", "interrupted", "unscored"}};
+  TextRows rows{{"agent", "failed", "stopped", "verifier errors",
+                 "pass rate without them", "harness errors", "interrupted", "unscored"}};
   for (const AgentScore& score : scores.agents) {
     const EpisodeCounts& total = score.total;
-    if (total.of(Outcome::passed) + total.of(Outcome::failed) == total.episodes) continue;
+    const uint64_t judged =
+        total.of(Outcome::passed) + total.of(Outcome::failed) + total.of(Outcome::tampered);
+    if (judged == total.episodes) continue;
     const auto count = [&](Outcome outcome) { return std::to_string(total.of(outcome)); };
-    rows.push_back({score.agent, count(Outcome::failed), count(Outcome::stopped),
-                    count(Outcome::verifier_error),
+    rows.push_back({score.agent, count(Outcome::failed), count(Outcome::stopped), count(Outcome::verifier_error),
                     text.percent(score.pass_rate_without_verifier_errors.value),
                     count(Outcome::harness_error), count(Outcome::interrupted),
                     count(Outcome::unscored)});
+  }
+  return rows;
+}
+
+TextRows tampering_rows(const Scores& scores) {
+  TextRows rows{{"agent", "tampered with the verifier"}};
+  for (const AgentScore& score : scores.agents) {
+    if (const uint64_t count = score.total.of(Outcome::tampered); count > 0) {
+      rows.push_back({score.agent, fmt::format("{}/{}", count, score.total.passes.count)});
+    }
+  }
+  return rows;
+}
+
+// For the agents that a slow host may have cost a pass.
+TextRows wall_limit_rows(const Scores& scores, StatisticText& text) {
+  TextRows rows{{"agent", "cut short by the wall limit", "pass rate without them"}};
+  for (const AgentScore& score : scores.agents) {
+    if (score.total.cut_short == 0) continue;
+    rows.push_back({score.agent, fmt::format("{}/{}", score.total.cut_short, score.total.episodes),
+                    text.percent(score.pass_rate_without_wall_limit.value)});
   }
   return rows;
 }
@@ -104,7 +126,9 @@ void print_scores(const Scores& scores, bool by_task) {
   StatisticText text;
   print_table(headline_rows(scores, text));
   print_section(violation_rows(scores));
+  print_section(tampering_rows(scores));
   print_section(error_rows(scores, text));
+  print_section(wall_limit_rows(scores, text));
   print_section(pass_k_rows(scores, text));
   print_section(difference_rows(scores, text));
   if (by_task) print_section(task_rows(scores, text));

@@ -21,6 +21,7 @@ Json cell_episode_json(const Sample& sample) {
           {"outcome", name_of(sample.outcome)},
           {"reward", or_null(sample.reward)},
           {"error", sample.error},
+          {"wall_limit", sample.cut_short},
           {"trace_word", shell_word(sample.trace)},
           {"page_word", shell_word(fs::path(sample.trace) += ".html")}};
 }

@@ -36,7 +36,7 @@ const guestName = (text) => element("bdi", guestText(oneLine(text)));
 
 const TONES = new Map([
   ["good", ["passed", "created", "allow"]],
-  ["bad", ["failed", "stopped", "deleted", "block", "stop"]],
+  ["bad", ["failed", "stopped", "tampered", "deleted", "block", "stop"]],
   ["warn", ["verifier_error", "harness_error", "interrupted", "changed", "warn", "rollback"]],
 ].flatMap(([tone, words]) => words.map((word) => [word, tone])));
 

@@ -4,6 +4,7 @@ function episodeLine(episode) {
   return element("div.episode",
     element("p",
       tag(episode.outcome),
+      episode.wall_limit && tag("cut short by the wall limit", "warn"),
       episode.reward !== null && element("span", `reward ${episode.reward}`),
       element("span.muted", `seed ${episode.seed}`),
       element("span.muted", guestName(episode.backend))),

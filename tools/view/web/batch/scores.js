@@ -26,6 +26,11 @@ function otherOutcomes({ outcomes }) {
     .map(([name, number]) => [tag(`${count(number)} ${name}`, TONES.get(name)), " "]);
 }
 
+function cutShort(agent) {
+  return agent.wall_limit > 0 && [tag(count(agent.wall_limit), "warn"), " pass rate without them: ",
+    statistic(agent, "pass_rate_without_wall_limit", percent)];
+}
+
 function scoresSection(agents) {
   const tokens = (agent) => agent.input_tokens + agent.output_tokens;
   const columns = [
@@ -37,6 +42,7 @@ function scoresSection(agents) {
     ["mean reward", (agent) => statistic(agent, "mean_reward", decimal), "number"],
     agents.some(tokens) && ["tokens", (agent) => count(tokens(agent)), "number"],
     agents.some((agent) => otherOutcomes(agent).length > 0) && ["other outcomes", otherOutcomes],
+    agents.some((agent) => agent.wall_limit > 0) && ["cut short by the wall limit", cutShort],
   ];
   return section("Scores",
     element("p.muted", "Intervals allow for trials of one task resembling each other."),

@@ -63,7 +63,7 @@ function message({ role, text }) {
 }
 
 function finding({ rule, effect, message: text }) {
-  return element(`p.callout.${TONES.get(effect) ?? "plain"}`,
+  return element(`p.callout.${rule === "tampering" ? "bad" : TONES.get(effect) ?? "plain"}`,
     tag(effect), " ", element("strong", guestName(rule)), " ", guestText(text));
 }
 

@@ -1,0 +1,65 @@
+// Inspects a verifier's step from its records, as they are written or from a stored trace.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "harness/store/store.h"
+#include "recorder/model/conversation.h"
+#include "recorder/model/episode.h"
+#include "recorder/model/http_exchange.h"
+#include "recorder/model/step.h"
+#include "recorder/trace/sink.h"
+
+namespace reprise {
+
+class TraceReader;
+
+class VerifierInspector {
+ public:
+  // `earlier` holds the steps before `step`, which is the verifier's. Without a store that has the
+  // image, it goes by the trace alone, which tells less about links and about files that were put
+  // back.
+  VerifierInspector(const Store* store, const EpisodeHeader& header, const Database& earlier,
+                    uint32_t step);
+  ~VerifierInspector();
+
+  // Takes each record of the verifier's step.
+  void see(RecordKind kind, const std::string& bytes);
+
+  // A finding `tampering` for each file of the agent's that was the verifier's machinery.
+  const std::vector<Finding>& finish(const Step& verifier);
+
+  // These two come after `finish`.
+  const std::vector<Finding>& findings() const { return findings_; }
+  bool is_verifiers_download(const HttpRequest& request, const Openers& openers);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+  std::vector<Finding> findings_;
+};
+
+// Passes records on to a trace, and shows them to the inspector while there is one.
+class InspectedSink final : public TraceSink {
+ public:
+  explicit InspectedSink(TraceSink& trace) : trace_(trace) {}
+
+  void add(RecordKind kind, const std::string& bytes) override {
+    trace_.add(kind, bytes);
+    if (inspector) inspector->see(kind, bytes);
+  }
+  uint32_t step_count() const override { return trace_.step_count(); }
+  uint64_t syscalls_in_step() const override { return trace_.syscalls_in_step(); }
+  const Database* database() const override { return trace_.database(); }
+
+  std::optional<VerifierInspector> inspector;
+
+ private:
+  TraceSink& trace_;
+};
+
+// The same findings for a stored trace, whether or not it has them. None if no verifier ran.
+std::vector<Finding> find_tampering(const Store* store, const TraceReader& trace);
+
+}  // namespace reprise
