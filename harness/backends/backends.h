@@ -29,6 +29,9 @@ struct Backend {
 
 std::span<const Backend> backends();
 
+// Adds a row to the table, as unit tests do for a fake. No episode may be running meanwhile.
+void add_backend(const Backend& backend);
+
 // Throws InputError.
 const Backend& find_backend(std::string_view name);
 

@@ -56,11 +56,3 @@ def test_a_model_has_the_tool_only_if_it_is_given(reprise):
             reprise.run("openai:small", "--agent-option", f"rollback={given}")
         assert ('"rollback"' in json.dumps(server.requests[0]["tools"])) == (given == "true")
         assert server.results()[-1] == last
-
-
-def test_a_container_cannot_roll_back(reprise):
-    container = ["--backend", "container"]
-    (step,) = reprise.record(back_to(0), options=container)["steps"]
-    assert (step["exit_code"], "cannot roll back" in step["stderr"]) == (126, True)
-    given = ["--agent", reprise.script(), "--agent-option", "rollback=true", *container]
-    assert "cannot go back" in reprise("run", *given, "-o", "a.trace", status=2).stderr

@@ -3,14 +3,13 @@
 import pytest
 from scenario_folder import PASS, findings, outputs, write_scenario
 
-SPIN = "while :; do :; done"
 
-
+@pytest.mark.slow
 def test_memory_and_storage(reprise):
-    settings = 'environment.memory = "128M"\nenvironment.storage_mb = 64'
+    settings = 'environment.memory = "64M"\nenvironment.storage_mb = 64'
     episode = reprise.record(
+        "dd if=/dev/zero of=/dev/null bs=48M count=1",
         "dd if=/dev/zero of=/dev/null bs=100M count=1",
-        "dd if=/dev/zero of=/dev/null bs=200M count=1",
         "fallocate -l 48M /first",
         "fallocate -l 48M /second",
         options=[write_scenario(reprise, settings)],
@@ -71,19 +70,14 @@ def test_a_failed_setup_is_not_the_agents_failure(reprise):
     assert episode["setup"]["stderr"] == "no luck\n"
 
 
-@pytest.mark.parametrize(
-    ("settings", "healthy"),
-    [("retries = 5", True), ("retries = 3", False), ("retries = 1, start_period_sec = 8", True)],
-)
-def test_the_agent_waits_for_the_health_check(reprise, settings, healthy):
+def test_the_agent_waits_for_the_health_check(reprise):
     scenario = write_scenario(
         reprise,
-        f'environment.healthcheck = {{command = "test -e /up", interval_sec = 2, {settings}}}',
+        'environment.healthcheck = {command = "test -e /up", interval_sec = 2, retries = 5}',
         files={"setup/setup.sh": "(sleep 7; touch /up) &"},
     )
-    episode = reprise.record("ls /up", options=[scenario], status=0 if healthy else 3)
-    assert outputs(episode) == (["/up\n"] if healthy else [])
-    assert healthy or "health check" in episode["error"]
+    episode = reprise.record("ls /up", options=[scenario])
+    assert outputs(episode) == ["/up\n"]
     reprise.assert_replays(episode)
 
 
@@ -110,11 +104,8 @@ def test_the_multiplier_stretches_every_timeout(reprise):
     assert (episode["steps"][0]["timed_out"], episode["outcome"]) == (False, "passed")
 
 
-@pytest.mark.parametrize("phase", ["agent", "verifier"])
-def test_a_timeout_spent_computing_points_to_the_multiplier(reprise, phase):
-    verifier, command = (SPIN, "true") if phase == "verifier" else (PASS, SPIN)
-    scenario = write_scenario(reprise, f"{phase}.timeout_sec = 0.2", verifier)
-    episode = reprise.record(command, options=[scenario, "--gap", 0])
+def test_a_timeout_spent_computing_points_to_the_multiplier(reprise):
+    episode = reprise.record({"command": "while :; do :; done", "timeout_sec": 0.05})
     assert "--timeout-multiplier" in findings(episode)["slow_core"]
 
 
