@@ -7,6 +7,7 @@ subdir('inspect')
 subdir('pack')
 subdir('regrade')
 subdir('rerun')
+subdir('verify')
 
 replay = declare_dependency(
   link_with: static_library('replay', replay_sources, dependencies: replay_needs),

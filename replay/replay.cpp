@@ -9,9 +9,9 @@
 #include "harness/store/trace_notes.h"
 #include "recorder/syscalls/block.h"
 #include "recorder/trace/model_codec.h"
-#include "recorder/trace/verify.h"
 #include "recorder/trace/writer.h"
 #include "replay/syscall_comparison.h"
+#include "replay/verify/verify.h"
 
 namespace reprise {
 namespace {
@@ -169,7 +169,7 @@ ReplayResult replay_and_copy(const TraceReader& trace, Timeline& timeline,
 
 ReplayResult replay_trace(const Store& store, const TraceReader& trace, const Notify& notify,
                           const std::optional<ReplayCopy>& copy, Checkpoints checkpoints) {
-  verify_trace(trace);
+  verify_episode(trace);
   EpisodeHeader header = trace.header();
   const Backend& backend = find_backend(header.backend);
   if (!backend.exact_replay) {

@@ -24,7 +24,7 @@ struct ReplayResult {
   std::optional<Divergence> divergence;
 };
 
-// Verifies the trace first, so a damaged one is DamagedData and never a divergence.
+// Verifies the trace first, so a damaged or forged one is DamagedData and never a divergence.
 ReplayResult replay_trace(const Store& store, const TraceReader& trace, const Notify& notify,
                           const std::optional<ReplayCopy>& copy = std::nullopt,
                           Checkpoints checkpoints = Checkpoints::none);

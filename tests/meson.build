@@ -12,6 +12,7 @@ foreach area : [
   'scenario',
   'scoring',
   'store',
+  'verify',
 ]
   subdir('unit' / area)
 endforeach

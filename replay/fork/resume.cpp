@@ -5,7 +5,7 @@
 #include "harness/backends/backends.h"
 #include "harness/host/version.h"
 #include "harness/store/trace_notes.h"
-#include "recorder/trace/verify.h"
+#include "replay/verify/verify.h"
 
 namespace reprise {
 
@@ -63,7 +63,7 @@ StepRunner& Resumption::fork_at(uint64_t step, const TraceDestination& destinati
                                 const EpisodeHeader& header) {
   destination.check();
   // The fork's new chain would vouch for any damage that it copied.
-  verify_trace(trace_);
+  verify_episode(trace_);
   go_to(step);
   note_trace(store_, destination.path, header.machine);
   TraceWriter& fork = fork_.emplace(destination, header);
@@ -82,7 +82,7 @@ void Resumption::go_to(uint64_t step) {
     timeline_.go_to(trace_.database(), step);
   } catch (const StateNotReached&) {
     // Damage is the likelier cause, but looking for it first would take time for every step.
-    verify_trace(trace_);
+    verify_episode(trace_);
     throw;
   }
   note_trace(store_, trace_.path(), trace_.header().machine);

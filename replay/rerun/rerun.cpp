@@ -4,8 +4,8 @@
 
 #include "harness/episode/episode.h"
 #include "recorder/decoder/default_plan.h"
-#include "recorder/trace/verify.h"
 #include "replay/rerun/agents.h"
+#include "replay/verify/verify.h"
 
 namespace reprise {
 namespace {
@@ -93,7 +93,7 @@ Conclusion rerun_episode(const Store& store, const TraceReader& recorded,
                          const RerunSettings& settings, const std::optional<Scenario>& scenario,
                          const TraceDestination& destination, const Notify& notify) {
   destination.check();
-  verify_trace(recorded);
+  verify_episode(recorded);
   EpisodeHeader header = with_settings(recorded, settings);
   std::vector<Finding> notices = scenario ? scenario->notices : std::vector<Finding>{};
   std::unique_ptr<Agent> agent;

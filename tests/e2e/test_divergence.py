@@ -3,17 +3,27 @@
 import os
 import re
 import shutil
+import struct
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from driver import Reprise
 from forgery import execute, replace_in_records
 from puppet import Puppet
+from stores import shared_store
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    reprise = Reprise(tmp_path_factory.mktemp("recording"))
+    return reprise.record("true", {"command": "tr a-z A-Z", "stdin": "needle"}, "true")
 
 
 @pytest.fixture
-def episode(reprise):
-    return reprise.record("true", {"command": "tr a-z A-Z", "stdin": "needle"}, "true")
+def episode(reprise, recording):
+    """With a copy of the trace, to forge."""
+    return recording | {"trace": shutil.copy(recording["trace"], reprise.new_path())}
 
 
 def divergence(reprise, trace):
@@ -25,7 +35,7 @@ def divergence(reprise, trace):
 
 def test_one_changed_input_byte_is_caught_at_its_step(reprise, episode):
     trace = episode["trace"]
-    replace_in_records(trace, ["request"], b"needle", b"neeble")
+    replace_in_records(trace, ["request", "step"], b"needle", b"neeble")
     reprise("verify", trace)
 
     found = divergence(reprise, trace)
@@ -33,18 +43,38 @@ def test_one_changed_input_byte_is_caught_at_its_step(reprise, episode):
     assert re.fullmatch(r"call \d+, read by tr, byte 3 of argument 1", found["where"])
     assert (found["recorded"], found["replayed"]) == ('"needle"', '"neeble"')
 
-    report = reprise("replay", trace, "--junit", "out.xml", "-o", "copy.trace", status=1).stdout
+    (reprise.folder / "copy.trace").write_text("the old copy")
+    options = ["--junit", "out.xml", "-o", "copy.trace", "--force"]
+    report = reprise("replay", trace, *options, status=1).stdout
     assert "diverged at step 2" in report and "tr a-z A-Z" in report and "--step 2" in report
     assert "neeble" in ElementTree.parse(reprise.folder / "out.xml").find(".//failure").text
-    assert not (reprise.folder / "copy.trace").exists()
+    assert [path.read_text() for path in reprise.folder.glob("copy.*")] == ["the old copy"]
 
 
-@pytest.mark.parametrize("kinds", [["step"], ["step", "report"]])
-def test_output_that_the_machine_did_not_give_is_caught(reprise, episode, kinds):
-    replace_in_records(episode["trace"], kinds, b"NEEDLE", b"NOODLE")
+def test_output_that_the_machine_did_not_give_is_caught(reprise, episode):
+    replace_in_records(episode["trace"], ["step"], b"NEEDLE", b"NOODLE")
     execute(episode["trace"], "UPDATE steps SET stdout = 'NOODLE' WHERE step = 2")
+    error = reprise("replay", episode["trace"], status=1).stderr
+    assert 'in step 2: the step\'s stdout is "NOODLE", but the guest reported "NEEDLE"' in error
+
+    replace_in_records(episode["trace"], ["report"], b"NEEDLE", b"NOODLE")
     found = divergence(reprise, episode["trace"])
     assert (found["step"], found["what"], found["where"]) == (2, "stdout", "byte 1")
+
+
+def test_an_edited_action_is_refused_by_all_that_would_vouch_for_it(reprise, episode):
+    trace = episode["trace"]
+    replace_in_records(trace, ["step"], b"tr a-z A-Z", b"echo hello")
+    execute(trace, "UPDATE steps SET command = 'echo hello' WHERE step = 2")
+    for command in (
+        ["verify"],
+        ["replay"],
+        ["rerun", "-o", "new"],
+        ["fork", "--at", 1, "--agent", "noop", "-o", "new"],
+    ):
+        error = reprise(*command, trace, status=1).stderr
+        assert "has the command 'echo hello', but the guest was sent 'tr a-z A-Z'" in error
+        assert not (reprise.folder / "new").exists()
 
 
 def flip_one_byte(qemu, region, marker):
@@ -77,8 +107,7 @@ def test_one_changed_byte_that_no_output_shows_is_caught_at_its_step(reprise, re
 
 def link_blobs(reprise, leave_out=()):
     """Moves to a store of the test's own, with the blobs of the usual one and nothing else."""
-    usual = next(c for c in reprise.json("doctor")["checks"] if c["name"] == "store")
-    blobs = Path(usual["detail"].rpartition(", ")[0]) / "blobs"
+    blobs = shared_store() / "blobs"
     own = reprise.folder / "store"
     shutil.copytree(blobs, own / "blobs", copy_function=os.symlink, ignore=lambda *_: leave_out)
     reprise.env["REPRISE_HOME"] = str(own)
@@ -100,7 +129,10 @@ def test_booting_again_gives_the_same_snapshot(reprise, episode):
     assert (reprise.folder / "store" / "snapshots" / episode["machine"]["snapshot"]).is_dir()
 
 
-def test_another_version_of_qemu_warns_and_tries(reprise, episode):
+def test_no_text_of_a_trace_reaches_qemu(reprise, episode):
+    """Another version of QEMU gets a warning, and other options get nothing."""
+    assert "-no-user-config" in episode["machine"]["qemu_options"]
+    replace_in_records(episode["trace"], ["header"], b"-no-user-config", b"-no-such-option")
     version = episode["machine"]["qemu_version"].encode()
     replace_in_records(episode["trace"], ["header"], version, b"9.2.0".ljust(len(version)))
     replay = reprise("replay", episode["trace"])
@@ -108,7 +140,8 @@ def test_another_version_of_qemu_warns_and_tries(reprise, episode):
     assert "exact" in replay.stdout
 
 
-def test_no_text_of_a_trace_reaches_qemu(reprise, episode):
-    assert "-no-user-config" in episode["machine"]["qemu_options"]
-    replace_in_records(episode["trace"], ["header"], b"-no-user-config", b"-no-such-option")
-    reprise.assert_replays(episode)
+def test_a_size_past_the_limits_is_refused(reprise, episode):
+    memory, disk = (episode["machine"][size] for size in ("memory_bytes", "disk_bytes"))
+    sizes, too_large = (struct.pack("<QQ", memory, size) for size in (disk, 1 << 50))
+    replace_in_records(episode["trace"], ["header"], sizes, too_large)
+    assert "outside the limits" in reprise("replay", episode["trace"], status=2).stderr

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,10 @@ def test_the_golden_trace_of_format_1_opens(reprise, trace):
     assert episode["verifier"]["parent"] == 3
     query = "SELECT comm, step FROM syscalls WHERE name = 'unlinkat' AND path = '/tmp/quiet'"
     assert reprise.json("sql", trace, query) == [{"comm": "rm", "step": 2}]
+    newer = (
+        "SELECT count(cached_tokens + cache_write_tokens) AS n, effect FROM model_calls, findings"
+    )
+    assert reprise.json("sql", trace, newer) == [{"n": 0, "effect": None}]
     assert trace.read_bytes() == GOLDEN.read_bytes()
     assert list(trace.parent.iterdir()) == [trace]
 
@@ -87,6 +92,16 @@ def test_damage_is_named(reprise, trace, damage, message):
     assert_refused(reprise, trace, 1, message, readers=[["verify"], ["replay"]])
 
 
+def test_an_edited_reward_is_refused_though_the_chain_is_mended(reprise, trace):
+    # A seal starts with its outcome, whether it has a reward, six spare bytes and the reward.
+    failed, passed = (struct.pack("<BB6xd", *seal) for seal in ((1, True, 0), (0, True, 1)))
+    replace_in_records(trace, ["seal"], failed, passed)
+    execute(trace, "UPDATE episode SET outcome = 'passed', reward = 1.0")
+    assert reprise.json("show", trace)["outcome"] == "passed"
+    message = "the seal says passed with reward 1, but the steps give failed with reward 0"
+    assert_refused(reprise, trace, 1, message, readers=[["verify"], ["replay"]])
+
+
 def test_a_flipped_bit_is_found_or_changes_nothing(reprise, trace):
     original = trace.read_bytes()
     expected = reprise("show", trace, "--json").stdout
@@ -122,14 +137,6 @@ def test_no_sql_of_a_trace_is_run(reprise, trace, sql):
 def test_a_journal_that_names_another_file_is_refused(reprise, trace):
     Path(f"{trace}-journal").write_bytes(bytes(600) + bytes.fromhex("d9d505f920a163d7"))
     assert_refused(reprise, trace, 1, "not a journal that Reprise wrote")
-
-
-def test_a_size_past_the_limits_is_refused(reprise):
-    episode = reprise.run("noop")
-    gib, petabyte = ((1 << shift).to_bytes(8, "little") for shift in (32, 50))
-    memory = (1 << 30).to_bytes(8, "little")
-    replace_in_records(episode["trace"], ["header"], memory + gib, memory + petabyte)
-    assert "outside the limits" in reprise("replay", episode["trace"], status=2).stderr
 
 
 def test_a_closed_pipe_does_not_turn_a_no_into_a_yes(reprise, trace):

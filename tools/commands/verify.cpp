@@ -1,6 +1,6 @@
 // reprise verify: checks traces without a machine.
 
-#include "recorder/trace/verify.h"
+#include "replay/verify/verify.h"
 
 #include <fmt/format.h>
 
@@ -71,7 +71,7 @@ ExitStatus verify(const VerifyOptions& options) {
     }
     try {
       const TraceReader trace(path);
-      verify_trace(trace);
+      verify_episode(trace);
       const Signed by = check_signature(trace, signers);
       result.update({{"intact", true},
                      {"sealed", trace.sealed()},

@@ -1,5 +1,9 @@
+#include <sqlite3.h>
+
 #include "harness/store/store.h"
 #include "recorder/syscalls/block.h"
+#include "recorder/system/files.h"
+#include "recorder/trace/format.h"
 #include "recorder/trace/model_codec.h"
 #include "recorder/trace/reader.h"
 #include "recorder/trace/verify.h"
@@ -162,6 +166,67 @@ TEST_CASE_FIXTURE(NewTrace, "the seal drops half a step, and keeps what was said
   CHECK(trace.step_count() == 1);
   CHECK(trace.messages().at(0).item.text == "kept");
   CHECK(RecordCursor(trace.database(), "kind = 'request'").next() == nullptr);
+}
+
+TEST_CASE_FIXTURE(NewTrace, "a trace that is being recorded is not replaced, even by force") {
+  end_step();
+  const auto refusal = doctest::Contains("a.trace is being recorded");
+  CHECK_THROWS_WITH_AS(TraceFile({path, true}), refusal, InputError);
+  std::filesystem::create_symlink(path, folder.path() / "link-to-a.trace");
+  CHECK_THROWS_WITH_AS(refuse_live_trace(folder.path() / "link-to-a.trace"), refusal, InputError);
+  writer.seal({});
+  verify_trace(TraceReader(path));
+}
+
+TEST_CASE("a file that is replaced comes back, with its journal, unless the new trace is kept") {
+  const Scratch folder{std::filesystem::temp_directory_path()};
+  const std::filesystem::path path = folder.path() / "a.trace";
+  const std::filesystem::path journal = folder.path() / "a.trace-journal";
+  const auto file_count = [&] {
+    return std::distance(std::filesystem::directory_iterator(folder.path()), {});
+  };
+  TraceWriter({path}, {}).add(RecordKind::request, "");
+  CHECK(file_count() == 0);
+
+  write_file(path, "old");
+  write_file(journal, "undo");
+  TraceWriter({path, true}, {}).add(RecordKind::request, "");
+  CHECK(read_file(path) + read_file(journal) == "oldundo");
+  CHECK(file_count() == 2);
+
+  TraceWriter({path, true}, {.seed = 7}).keep();
+  CHECK(TraceReader(path).header().seed == 7);
+  CHECK(file_count() == 1);
+  CHECK_NOTHROW(refuse_live_trace(path));
+}
+
+TEST_CASE_FIXTURE(NewTrace, "format 1 has today's columns, and stays as it is") {
+  writer.add(RecordKind::model_call, encode(ModelCall{.input_tokens = 9}));
+  writer.add(RecordKind::finding, encode(Finding{"first", "", Effect::block}));
+  writer.add(RecordKind::finding, encode(Finding{"second", "", Effect::warn}));
+  writer.seal({});
+  const std::filesystem::path old = folder.path() / "old.trace";
+  const Database database(old, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  create_trace_schema(database, 1);
+  Statement(database, "ATTACH ? AS new").with(path.native()).run();
+  database.execute(
+      "INSERT INTO records SELECT * FROM new.records; INSERT INTO episode SELECT * FROM "
+      "new.episode;"
+      "INSERT INTO findings SELECT step, rule, message FROM new.findings;"
+      "INSERT INTO model_calls VALUES (0, '', '', 0, 9, 0, 0)");
+  const std::string bytes = read_file(old);
+
+  for (const std::filesystem::path& file : {old, path}) {
+    const TraceReader trace(file);
+    verify_trace(trace);
+    Statement row(trace.database(),
+                  "SELECT group_concat(printf('%s %s %d %s', rule, effect, input_tokens, "
+                  "cached_tokens + cache_write_tokens)) FROM findings, model_calls");
+    REQUIRE(row.next());
+    CHECK(row.bytes(0) == "first block 9 0,second warn 9 0");
+    CHECK_FALSE(trace.signature());
+  }
+  CHECK(read_file(old) == bytes);
 }
 
 }  // namespace

@@ -1,0 +1,82 @@
+#include "replay/verify/seal_check.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "harness/episode/reward.h"
+#include "recorder/codec/text.h"
+
+namespace reprise {
+namespace {
+
+constexpr int absent_file_status = 2;
+constexpr size_t quoted_rewards_bytes = 200;
+
+// The first reward file that the harness found, as the reports of its reading have it.
+RewardFile reported_reward_file(const StepEvidence& verifier) {
+  for (const SentCommand& read : verifier.commands) {
+    const auto* path = std::ranges::find(reward_paths, read.argument);
+    if (read.shown || read.program != GuestCommand::Program::read_file ||
+        path == reward_paths.end() || read.result.exit_code == absent_file_status) {
+      continue;
+    }
+    if (!read.succeeded() || read.result.out.size_bytes > kept_output_bytes) return {};
+    return {.path = *path, .text = read.result.out.kept};
+  }
+  return {};
+}
+
+// The outcome, the reward and the rewards; the reasons and errors are left empty.
+Conclusion due_conclusion(const EpisodeHeader& header, const Conclusion& seal,
+                          const LastStep& last) {
+  // The host or the user can end an episode at any point, and then nothing is scored.
+  if (is_aborted(seal.outcome)) return {.outcome = seal.outcome};
+  const StepEvidence& evidence = last.evidence;
+  if (evidence.gravest == Effect::stop && !last.inherited) {
+    return {.outcome = Outcome::stopped, .reward = 0};
+  }
+  if (!header.task.verifier) return {.outcome = Outcome::unscored};
+  if (!last.verified) throw DamagedData("the seal has a verdict, but the verifier never ran");
+
+  const Ending ending = evidence.result.ending;
+  const bool ran_out = ending == Ending::timed_out || ending == Ending::wall_limit;
+  Conclusion due =
+      conclude(ran_out ? Verdict{} : read_reward(reported_reward_file(evidence)), header.reward);
+  if (last.found_tampering) {
+    return {.outcome = Outcome::tampered, .reward = 0, .rewards = due.rewards};
+  }
+  // Whose request it was, and so whether it excuses the zero, was the recorder's to judge.
+  if (seal.outcome == Outcome::verifier_error && due.reward <= 0 && evidence.has_failed_request) {
+    return {.outcome = Outcome::verifier_error, .rewards = due.rewards};
+  }
+  return due;
+}
+
+std::string verdict_text(const Conclusion& conclusion) {
+  return fmt::format(
+      "{} with {}", name_of(conclusion.outcome),
+      conclusion.reward ? fmt::format("reward {}", *conclusion.reward) : "no reward");
+}
+
+std::string rewards_text(const Conclusion& conclusion) {
+  return printable_line(fmt::format("{}", conclusion.rewards), quoted_rewards_bytes);
+}
+
+}  // namespace
+
+void check_seal(const EpisodeHeader& header, const Conclusion& seal, const LastStep& last) {
+  const Conclusion due = due_conclusion(header, seal, last);
+  if (seal.outcome != due.outcome || seal.reward != due.reward) {
+    throw DamagedData(fmt::format("the seal says {}, but the steps give {}", verdict_text(seal),
+                                  verdict_text(due)));
+  }
+  if (seal.outcome == Outcome::harness_error && seal.error.empty()) {
+    throw DamagedData("the seal says harness_error, but names no error");
+  }
+  if (seal.rewards != due.rewards) {
+    throw DamagedData(fmt::format("the seal has the rewards {}, but the verifier gave {}",
+                                  rewards_text(seal), rewards_text(due)));
+  }
+}
+
+}  // namespace reprise
