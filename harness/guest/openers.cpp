@@ -25,14 +25,10 @@ struct ClientSocket {
 struct Relative {
   pid_t parent = 0;
   uid_t user = 0;
-  uint32_t inner_pid = 0;
+  std::filesystem::path folder;  // in /proc
 };
 
 using Family = std::map<pid_t, Relative>;
-
-std::filesystem::path folder_of_process(pid_t pid) {
-  return "/proc/" + std::to_string(pid);
-}
 
 // A client with an IPv6 socket reaches the proxy too, by a mapped address.
 std::optional<ClientSocket> find_client_socket(uint16_t client_port) {
@@ -57,19 +53,18 @@ std::optional<ClientSocket> find_client_socket(uint16_t client_port) {
   return std::nullopt;
 }
 
-// The last number of `Uid` is the user whom files and sockets belong to, and the last of `NSpid` is
-// the pid in the process's own namespace.
-Family read_family() {
+// The last number of `Uid` is the user whom files and sockets belong to.
+Family read_family(const std::filesystem::path& proc) {
   Family family;
-  for (const std::filesystem::path& folder : std::filesystem::directory_iterator("/proc")) {
+  for (const std::filesystem::path& folder : std::filesystem::directory_iterator(proc)) {
     const auto pid = static_cast<pid_t>(std::strtol(folder.filename().c_str(), nullptr, 10));
     if (pid <= 0) continue;
+    family[pid].folder = folder;
     std::ifstream status(folder / "status");
     for (std::string line; std::getline(status, line);) {
       const auto last = std::strtoul(line.c_str() + (line.rfind('\t') + 1), nullptr, 10);
       if (line.starts_with("PPid:")) family[pid].parent = static_cast<pid_t>(last);
       if (line.starts_with("Uid:")) family[pid].user = last;
-      if (line.starts_with("NSpid:")) family[pid].inner_pid = last;
     }
   }
   return family;
@@ -86,9 +81,9 @@ std::vector<pid_t> line_of_descent(const Family& family, pid_t pid, pid_t ancest
 }
 
 // None if the daemon may not look.
-std::optional<bool> holds_socket(pid_t pid, const ClientSocket& socket) {
+std::optional<bool> holds_socket(const Relative& process, const ClientSocket& socket) {
   std::error_code error;
-  std::filesystem::directory_iterator next(folder_of_process(pid) / "fd", error);
+  std::filesystem::directory_iterator next(process.folder / "fd", error);
   for (; !error && next != std::filesystem::directory_iterator(); next.increment(error)) {
     if (std::filesystem::read_symlink(*next, error) == socket.name) return true;
     if (error == std::errc::permission_denied) break;
@@ -109,7 +104,7 @@ std::vector<pid_t> find_holders_line(const ClientSocket& socket, const Family& f
       user_has_others |= relative.user == socket.user;
       continue;
     }
-    const std::optional<bool> holds = holds_socket(pid, socket);
+    const std::optional<bool> holds = holds_socket(relative, socket);
     if (holds.value_or(false)) return line;
     if (!holds && unseen.empty() && relative.user == socket.user) unseen = std::move(line);
   }
@@ -117,7 +112,7 @@ std::vector<pid_t> find_holders_line(const ClientSocket& socket, const Family& f
 }
 
 Opener describe_opener(pid_t pid, const Relative& relative) {
-  const std::filesystem::path folder = folder_of_process(pid);
+  const std::filesystem::path& folder = relative.folder;
   const auto target_of = [&](const char* link) {
     std::error_code ignored;
     const std::string target = std::filesystem::read_symlink(folder / link, ignored);
@@ -126,15 +121,16 @@ Opener describe_opener(pid_t pid, const Relative& relative) {
   std::string arguments(max_opener_text_bytes, '\0');
   std::ifstream file(folder / "cmdline");
   arguments.resize(file.read(arguments.data(), max_opener_text_bytes).gcount());
-  return {relative.inner_pid, target_of("exe"), std::move(arguments), target_of("cwd")};
+  return {static_cast<uint32_t>(pid), target_of("exe"), std::move(arguments), target_of("cwd")};
 }
 
 }  // namespace
 
-std::vector<Opener> find_openers(uint16_t client_port, pid_t ancestor) {
+std::vector<Opener> find_openers(const std::filesystem::path& proc, uint16_t client_port,
+                                 pid_t ancestor) {
   const std::optional<ClientSocket> socket = find_client_socket(client_port);
   if (!socket) return {};
-  const Family family = read_family();
+  const Family family = read_family(proc);
   std::vector<Opener> openers;
   for (const pid_t pid : find_holders_line(*socket, family, ancestor)) {
     openers.push_back(describe_opener(pid, family.at(pid)));

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,9 @@ struct Opener {
 };
 
 // The process that is connected to the proxy from this port, then its parent, and so on up to
-// `ancestor`. Empty if it is gone, or does not descend from `ancestor`.
-std::vector<Opener> find_openers(uint16_t client_port, pid_t ancestor);
+// `ancestor`. Empty if it is gone, or does not descend from `ancestor`. `proc` is the /proc that
+// commands see, and the pids are theirs.
+std::vector<Opener> find_openers(const std::filesystem::path& proc, uint16_t client_port,
+                                 pid_t ancestor);
 
 }  // namespace reprise::guest

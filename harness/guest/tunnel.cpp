@@ -133,7 +133,9 @@ void Tunnel::accept() {
   if (!socket) return;
   Connection& connection = connections_[++accepted_];
   connection.socket = std::move(socket);
-  if (verifier_) connection.openers = find_openers(ntohs(client.sin_port), *verifier_);
+  if (verifier_)
+    connection.openers =
+        find_openers(platform_.root() / "proc", ntohs(client.sin_port), *verifier_);
   has_news_ |= !connection.openers.empty();
 }
 
