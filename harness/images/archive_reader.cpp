@@ -34,6 +34,13 @@ ArchiveReader ArchiveReader::tar(const std::filesystem::path& file) {
   return reader;
 }
 
+ArchiveReader ArchiveReader::cpio(const std::filesystem::path& file) {
+  ArchiveReader reader;
+  archive_read_support_format_cpio(reader.archive_.get());
+  reader.check(archive_read_open_filename(reader.archive_.get(), file.c_str(), chunk_bytes));
+  return reader;
+}
+
 std::string ArchiveReader::decompress(std::string_view bytes, uint64_t max_bytes) {
   ArchiveReader reader;
   archive_read_support_format_raw(reader.archive_.get());

@@ -21,6 +21,8 @@ class ArchiveReader {
   // A tar file, plain or compressed.
   static ArchiveReader tar(const std::filesystem::path& file);
 
+  static ArchiveReader cpio(const std::filesystem::path& file);
+
   // Copies a file, plain or compressed, to a plain one.
   static void decompress_file(const std::filesystem::path& from, const std::filesystem::path& to);
 
