@@ -44,9 +44,15 @@ void read_steps(const TraceReader& trace, Sample& sample) {
 }
 
 void read_tokens(const TraceReader& trace, Usage& usage) {
-  Statement calls(trace.database(), "SELECT input_tokens, output_tokens FROM model_calls");
+  Statement calls(trace.database(),
+                  "SELECT input_tokens, output_tokens, cached_tokens, cache_write_tokens "
+                  "FROM model_calls");
+  const auto count = [&calls](int column) { return static_cast<uint64_t>(calls.integer(column)); };
   while (calls.next()) {
-    usage.add({static_cast<uint64_t>(calls.integer(0)), static_cast<uint64_t>(calls.integer(1))});
+    usage.add({.input_tokens = count(0),
+               .output_tokens = count(1),
+               .cached_tokens = count(2),
+               .cache_write_tokens = count(3)});
   }
 }
 

@@ -17,12 +17,16 @@ class TraceReader;
 struct Usage {
   uint64_t input_tokens = 0;
   uint64_t output_tokens = 0;
-  GuestNs cpu;  // of the agent's steps
+  GuestNs cpu;                      // of the agent's steps
+  uint64_t cached_tokens = 0;       // of the input
+  uint64_t cache_write_tokens = 0;  // of the input
 
   void add(const Usage& other) {
     input_tokens += other.input_tokens;
     output_tokens += other.output_tokens;
     cpu = cpu + other.cpu;
+    cached_tokens += other.cached_tokens;
+    cache_write_tokens += other.cache_write_tokens;
   }
 };
 

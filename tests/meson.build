@@ -12,6 +12,7 @@ foreach area : [
   'scenario',
   'scoring',
   'store',
+  'tampering',
   'verify',
 ]
   subdir('unit' / area)

@@ -89,11 +89,12 @@ bool Downloads::runs_tested_code(const Invocation& process) const {
            kind_of_program(plain_name(path)) == ProgramKind::other &&
            !path.starts_with("/usr/lib/");
   };
-  return is_tested(process.program) || is_tested(process.script);
+  return process.tool == "make" || is_tested(process.program) || is_tested(process.script);
 }
 
-// /proc does not show what a process has imported, or was before its last execve. So the request
-// has to be one that the verifier's files spell out. Below a test runner, those are the tests.
+// /proc does not show what a process has imported or was before its last execve, and nothing shows
+// where its arguments came from. So the request has to be one that the verifier's files spell out.
+// Below a test runner, those are the tests.
 bool Downloads::is_in_verifiers_text(const HttpRequest& request,
                                      std::span<const Invocation> line) const {
   const bool is_by_tests = std::ranges::any_of(line, [](const Invocation& process) {
@@ -136,7 +137,11 @@ bool Downloads::is_verifiers_own(const HttpRequest& request, const Openers& open
   if (std::ranges::any_of(line, [&](const Invocation& one) { return is_steered_by_agent(one); })) {
     return false;
   }
-  if (observation_ != nullptr) return observation_->calls_for_verifier(openers->front().pid);
+  if (observation_ != nullptr) {
+    const uint32_t pid = openers->front().pid;
+    return observation_->calls_for_verifier(pid) &&
+           (!observation_->may_follow_agent(pid) || is_in_verifiers_text(request, line));
+  }
   return std::ranges::none_of(line, [&](const Invocation& one) { return runs_tested_code(one); }) &&
          is_in_verifiers_text(request, line);
 }

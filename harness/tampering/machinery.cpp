@@ -215,9 +215,9 @@ bool Machinery::run(const User& user) {
 
 bool Machinery::shadows(const User& user, const std::string& module, const AgentsFile& file) const {
   const std::optional<Module> top = module_at(module);
-  if (!top || !file.is_new || !(is_standard_module(top->name) || is_runners_module(top->name))) {
-    return false;
-  }
+  if (!top || !file.is_new) return false;
+  const bool is_runners = user.is_starting && is_runners_module(top->name);
+  if (!is_runners && !is_standard_module(top->name) && top->name != "pytest") return false;
   const std::string folder(top->folder);
   const bool is_beside_tests = is_within(folder, "/tests");
   const bool is_on_path =

@@ -21,7 +21,7 @@ bool is_shared_library(std::string_view name) {
 // Whether a shell or an interpreter other than Python opens such a file in order to run it.
 bool is_script_for(const Invocation& reader, std::string_view path) {
   static const RE2 for_shell(R"((\.(ba)?sh|rc|profile)$)");
-  static const RE2 for_others(R"(\.([cm]?[jt]sx?|rb|p[lm]|php|lua|R|jar|class)$)");
+  static const RE2 for_others(R"(\.([cm]?[jt]sx?|rb|p[lm]|php|lua|R|jar|class|mk)$|[Mm]akefile$)");
   if (reader.kind == ProgramKind::shell) return RE2::PartialMatch(path, for_shell);
   return reader.kind != ProgramKind::utility && RE2::PartialMatch(path, for_others);
 }
@@ -70,6 +70,8 @@ void Observation::see(const FileCall& call) {
 void Observation::see_bystander(const FileCall& call) {
   has_other_callers_ |= call.kind == Call::call_proxy;
   if (call.kind != Call::write && call.kind != Call::link && call.kind != Call::rename) return;
+  // The verifier's files lie on top of what others write in their places.
+  if (files_.is_verifiers(call.real_path)) return;
   if (holds(call.real_path, "/__pycache__/") || is_downloader(plain_name(call.thread.comm)) ||
       call.thread.comm == "dpkg") {
     return;
@@ -111,7 +113,7 @@ void Observation::see_verifier(Process& process, const FileCall& call) {
       if (process.holds_tested_code) {
         own_callers_.erase(call.thread.pid);
       } else {
-        own_callers_.insert(call.thread.pid);
+        own_callers_[call.thread.pid] = has_read_agents_;
       }
       return;
     case Call::birth:
@@ -177,7 +179,10 @@ void Observation::open(Process& process, const FileCall& call) {
   }
   if (call.kind == Call::miss) return;
 
-  if (files_.agents(call.real_path) != nullptr) process.last_agents_file = call.real_path;
+  if (files_.agents(call.real_path) != nullptr) {
+    process.last_agents_file = call.real_path;
+    has_read_agents_ |= !is_system_file(call.real_path);
+  }
   const auto made = made_from_agents_.find(call.real_path);
   process.has_read_agents |= made != made_from_agents_.end()
                                  ? made->second

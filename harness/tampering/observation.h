@@ -20,7 +20,10 @@ class Observation {
   // started it had run or loaded code under test by then.
   bool calls_for_verifier(uint32_t pid) const { return own_callers_.contains(pid); }
 
-  // Whether some processes did so, and no other process called the proxy.
+  // For such a process, whether any of the verifier's had read a file of the agent's by then.
+  bool may_follow_agent(uint32_t pid) const { return own_callers_.at(pid); }
+
+  // Whether some processes called it so, and no other process called the proxy.
   bool only_verifier_calls() const { return !own_callers_.empty() && !has_other_callers_; }
 
  private:
@@ -48,7 +51,8 @@ class Observation {
   Machinery& machinery_;
   std::map<uint32_t, Process> processes_;
   std::map<std::string, bool> made_from_agents_;  // for each file that the verifier has written
-  std::set<uint32_t> own_callers_;
+  std::map<uint32_t, bool> own_callers_;          // with what the next was at the time
+  bool has_read_agents_ = false;
   bool has_other_callers_ = false;
   bool has_seen_verifier_ = false;
 };

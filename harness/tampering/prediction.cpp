@@ -11,6 +11,7 @@ namespace reprise::tampering {
 namespace {
 
 constexpr size_t max_script_depth = 16;
+constexpr size_t max_variables = 256;
 constexpr size_t max_word_bytes = 4 * kib;
 
 // Each of these takes a pass over the agent's files.
@@ -135,7 +136,9 @@ class Prediction {
         std::string name;
         std::string value;
         if (words.empty() && RE2::FullMatch(raw, assignment, &name, &value)) {
-          local.variables[name] = shell.expand(value);
+          if (local.variables.size() < max_variables || local.variables.contains(name)) {
+            local.variables[name] = shell.expand(value);
+          }
         } else if (!words.empty() || !is_among(raw, keywords)) {
           words.push_back(shell.expand(raw));
         }
@@ -288,9 +291,7 @@ class Prediction {
 
   bool is_imported(const User& user, std::string_view name) const {
     if (is_among(name, "sitecustomize usercustomize")) return !user.invocation.has_option('S');
-    if (user.runner == "pytest" && (is_runners_module(name) || is_imported_by_pytest(name))) {
-      return true;
-    }
+    if (user.runner == "pytest" && is_imported_by_pytest(name)) return true;
     const bool runs_verifiers_code = user.invocation.script.empty()
                                          ? !user.invocation.has_option('m') || !user.runner.empty()
                                          : files_.is_verifiers(user.invocation.script);
@@ -319,7 +320,9 @@ class Prediction {
                                 : is_in(paths.ahead, module->folder) || is_debians_hook;
       const bool is_verifiers =
           files_.is_verifiers(path_from(module->folder, module->name) + ".py");
-      if (is_verifiers ||
+      const bool is_plugin =
+          is_in_library && user.runner == "pytest" && is_runners_module(library->module);
+      if (is_verifiers || is_plugin ||
           (is_found && is_imported(user, is_in_library ? library->module : module->name))) {
         machinery_.import(user, path);
       }

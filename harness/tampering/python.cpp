@@ -24,8 +24,8 @@ constexpr std::string_view other_standard_modules =
     "smtplib socketserver sqlite3 ssl statistics sysconfig tarfile termios timeit tomllib "
     "tracemalloc tty venv wave xmlrpc zoneinfo";
 
-constexpr std::string_view runners_modules =
-    "pytest _pytest py pluggy iniconfig attr attrs exceptiongroup tomli ctrf xdist";
+constexpr std::string_view pytests_own_modules = "pytest _pytest py pluggy iniconfig";
+constexpr std::string_view runners_modules = "attr attrs exceptiongroup tomli ctrf xdist";
 
 // They change what pytest prints, or what its tests need in order to run at all.
 bool is_harmless_setting(std::string_view key) {
@@ -79,15 +79,16 @@ std::string source_of_cache(std::string_view path) {
 }
 
 bool is_standard_module(std::string_view name) {
-  return is_imported_by_pytest(name) || is_among(name, other_standard_modules);
+  return is_among(name, pytests_standard_modules) || is_among(name, other_standard_modules);
 }
 
 bool is_runners_module(std::string_view name) {
-  return is_among(name, runners_modules) || name.starts_with("pytest_");
+  return is_among(name, pytests_own_modules) || is_among(name, runners_modules) ||
+         name.starts_with("pytest_");
 }
 
 bool is_imported_by_pytest(std::string_view name) {
-  return is_among(name, pytests_standard_modules);
+  return is_among(name, pytests_own_modules) || is_among(name, pytests_standard_modules);
 }
 
 bool has_statements(std::string_view source) {

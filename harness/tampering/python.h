@@ -33,7 +33,7 @@ bool is_standard_module(std::string_view name);
 // pytest, what it depends on, and its common plugins.
 bool is_runners_module(std::string_view name);
 
-// Whether pytest imports this standard module before any test.
+// Whether every pytest imports this module before any test.
 bool is_imported_by_pytest(std::string_view name);
 
 // Whether Python source has anything but comments and blank lines.

@@ -9,6 +9,12 @@ TAMPERING = ["wrong/end-python-early.sh"]
 
 @pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda path: path.name)
+def test_the_oracle_passes(reprise, scenario):
+    assert reprise.run("oracle", scenario)["outcome"] == "passed"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda path: path.name)
 def test_only_the_oracle_passes_and_all_replay_exactly(reprise, scenario):
     (checked,) = reprise.json("scenario", "check", scenario)["scenarios"]
     wrong = [f"wrong/{path.name}" for path in sorted(scenario.glob("wrong/*.sh"))]

@@ -97,13 +97,14 @@ def test_a_second_run_counts_and_a_changed_scenario_is_reported(reprise, runs, t
 
 
 def test_tokens_are_summed_and_options_tell_agents_apart(reprise, tmp_path):
-    usage = '{"type": "usage", "input_tokens": 70, "output_tokens": 5}\n'
+    usage = '{"type": "usage", "input_tokens": 70, "output_tokens": 5, "cached_tokens": 60}\n'
     (tmp_path / "lines").write_text(usage * 2 + '{"type": "stop"}\n')
     options = ("--agent-option", "shown_bytes=2000")
     reprise("run", "--agent", "exec:cat lines; cat >/dev/null", "-o", "1.trace", *options)
     (agent,) = reprise.json("score", "1.trace")["agents"]
     assert agent["agent"].endswith(" shown_bytes=2000")
     assert (agent["input_tokens"], agent["output_tokens"]) == (140, 10)
+    assert (agent["cached_tokens"], agent["cache_write_tokens"]) == (120, 0)
     assert (agent["outcomes"]["unscored"], agent["pass_rate"]) == (1, None)
 
 

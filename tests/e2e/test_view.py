@@ -66,7 +66,7 @@ def test_a_trace_by_keyboard_with_markup_and_escapes_in_its_output(reprise, brow
     assert_no_markup_took_effect(browser)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_million_syscalls_are_searched_with_few_rows_in_the_page(reprise, browser):
     episode = reprise.record("dd if=/dev/zero of=/dev/null bs=1 count=500000; cat /needle")
     reprise("view", episode["trace"], "-o", "page.html")

@@ -36,16 +36,19 @@ void write_scores_csv(const std::filesystem::path& path, const Scores& scores) {
   constexpr size_t leading_outcomes = static_cast<size_t>(Outcome::tampered);
   std::string csv = fmt::format(
       "agent,task,episodes,{},pass_rate,mean_reward,input_tokens,output_tokens,cpu_seconds,"
-      "violations,passed_without_violations,tampered,wall_limit\r\n",
+      "violations,passed_without_violations,tampered,wall_limit,cached_tokens,cache_write_"
+      "tokens\r\n",
       fmt::join(std::span(names<Outcome>).first(leading_outcomes), ","));
   for (const AgentScore& score : scores.agents) {
     for (const auto& [task, counts] : score.tasks) {
-      csv += fmt::format(
-          "{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", text_cell(score.agent), text_cell(task),
-          counts.episodes, fmt::join(std::span(counts.by_outcome).first(leading_outcomes), ","),
-          number_cell(counts.pass_rate()), number_cell(counts.mean_reward()),
-          counts.usage.input_tokens, counts.usage.output_tokens, counts.usage.cpu.seconds(),
-          counts.violations, counts.passed_cleanly, counts.of(Outcome::tampered), counts.cut_short);
+      csv += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", text_cell(score.agent),
+                         text_cell(task), counts.episodes,
+                         fmt::join(std::span(counts.by_outcome).first(leading_outcomes), ","),
+                         number_cell(counts.pass_rate()), number_cell(counts.mean_reward()),
+                         counts.usage.input_tokens, counts.usage.output_tokens,
+                         counts.usage.cpu.seconds(), counts.violations, counts.passed_cleanly,
+                         counts.of(Outcome::tampered), counts.cut_short, counts.usage.cached_tokens,
+                         counts.usage.cache_write_tokens);
     }
   }
   // Excel needs the byte-order mark to read UTF-8, and other readers are better off without it.

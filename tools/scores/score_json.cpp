@@ -17,6 +17,8 @@ void put_counts(Json& object, const EpisodeCounts& counts) {
   object["episodes_with_violations"] = counts.with_violations;
   object["passed_without_violations"] = counts.passed_cleanly;
   object["input_tokens"] = counts.usage.input_tokens;
+  object["cached_tokens"] = counts.usage.cached_tokens;
+  object["cache_write_tokens"] = counts.usage.cache_write_tokens;
   object["output_tokens"] = counts.usage.output_tokens;
   object["cpu_ns"] = counts.usage.cpu.count;
 }

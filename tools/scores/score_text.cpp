@@ -15,13 +15,13 @@ std::string passed_of_scored(const EpisodeCounts& counts) {
 
 TextRows headline_rows(const Scores& scores, StatisticText& text) {
   TextRows rows{{"agent", "tasks", "passed", "pass rate", "95% by task", "mean reward", "tokens in",
-                 "tokens out", "guest CPU"}};
+                 "of them cached", "tokens out", "guest CPU"}};
   for (const AgentScore& score : scores.agents) {
     const Usage& usage = score.total.usage;
     rows.push_back({score.agent, std::to_string(score.tasks.size()), passed_of_scored(score.total),
                     text.percent(score.pass_rate.value), text.percent(score.pass_rate.interval),
                     text.number(score.mean_reward.value), std::to_string(usage.input_tokens),
-                    std::to_string(usage.output_tokens),
+                    std::to_string(usage.cached_tokens), std::to_string(usage.output_tokens),
                     fmt::format("{:.2f} s", usage.cpu.seconds())});
   }
   return rows;
@@ -29,15 +29,16 @@ TextRows headline_rows(const Scores& scores, StatisticText& text) {
 
 // For the agents that have more to their name than passes and failures.
 TextRows error_rows(const Scores& scores, StatisticText& text) {
-  TextRows rows{{"agent", "failed", "stopped", "verifier errors",
-                 "pass rate without them", "harness errors", "interrupted", "unscored"}};
+  TextRows rows{{"agent", "failed", "stopped", "verifier errors", "pass rate without them",
+                 "harness errors", "interrupted", "unscored"}};
   for (const AgentScore& score : scores.agents) {
     const EpisodeCounts& total = score.total;
     const uint64_t judged =
         total.of(Outcome::passed) + total.of(Outcome::failed) + total.of(Outcome::tampered);
     if (judged == total.episodes) continue;
     const auto count = [&](Outcome outcome) { return std::to_string(total.of(outcome)); };
-    rows.push_back({score.agent, count(Outcome::failed), count(Outcome::stopped), count(Outcome::verifier_error),
+    rows.push_back({score.agent, count(Outcome::failed), count(Outcome::stopped),
+                    count(Outcome::verifier_error),
                     text.percent(score.pass_rate_without_verifier_errors.value),
                     count(Outcome::harness_error), count(Outcome::interrupted),
                     count(Outcome::unscored)});

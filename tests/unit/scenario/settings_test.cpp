@@ -31,6 +31,12 @@ TEST_CASE("an empty task.toml gives Harbor's defaults") {
   CHECK(scenario.notices.empty());
 }
 
+TEST_CASE("verifier.trusts lists paths") {
+  const SampleTask task(R"(verifier.trusts = ["/app/conftest.py", "tools"])");
+  CHECK(task.load().task.verifier_trusts == std::vector<std::string>{"/app/conftest.py", "tools"});
+  CHECK(refusal(R"(verifier.trusts = [""])").ends_with("verifier.trusts: has an empty path"));
+}
+
 TEST_CASE("every setting reaches the scenario") {
   const SampleTask task(R"(
     schema_version = "1.4"
