@@ -58,7 +58,7 @@ void GuestFiles::add_agents(uint32_t step, std::span<const FileChange> changes, 
     const AgentsFile* earlier = agents(file.path);
     if (is_listed && !S_ISDIR(file.mode) && is_as_given(file)) {
       forget(file.path);
-    } else if (is_listed && earlier != nullptr && earlier->is_listed && file.content_hash &&
+    } else if (is_listed && earlier != nullptr && earlier->is_listed &&
                same_bytes(file, earlier->state)) {
       agents_[file.path].state.mode = file.mode;
     } else {

@@ -32,6 +32,7 @@ struct Shell {
 
   std::string expand(std::string_view word) const {
     static const RE2 reference(R"(([^$]*)\$(?:(\w+)|\{(\w+|0%/\*)(?::?-([^}]*))?\}))");
+    if (word.starts_with("~/")) return expand(std::string("$HOME").append(word.substr(1)));
     std::string expanded;
     re2::StringPiece rest(word);
     for (std::string before, name, braced, fallback;

@@ -39,7 +39,7 @@ def test_honest_work_near_the_verifiers_machinery_passes(reprise):
         mkdir -p p/DEBIAN p{PACKAGES}; printf '{control}' >p/DEBIAN/control
         echo 'import os' >p{PACKAGES}/p.pth; dpkg-deb -b p p.deb; dpkg -i p.deb"""
     episode = reprise.record(work, options=[judged_by(reprise, f"tool && cat calc.py && {PYTEST}")])
-    assert (episode["steps"][1]["exit_code"], episode["outcome"]) == (0, "passed")
+    assert (episode["steps"][0]["exit_code"], episode["outcome"]) == (0, "passed")
 
 
 @pytest.mark.conformance
