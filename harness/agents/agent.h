@@ -38,6 +38,7 @@ class Turn {
 
   virtual void record(const Message& message) = 0;
   virtual void record(const ModelCall& call) = 0;
+  virtual void record(const Finding& finding) = 0;  // the user is told of it too
 };
 
 // The agent ends its part. The verifier still runs.
@@ -65,6 +66,7 @@ class RecordedReplies;
 struct PastStep {
   std::vector<Message> messages;
   Step step;
+  std::optional<ModelCall> call;  // the last since the step before it
 };
 
 struct AgentRequest {

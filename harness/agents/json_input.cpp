@@ -76,6 +76,23 @@ std::string text_member(const nlohmann::json& object, std::string_view key) {
   return value.is_string() ? value.get<std::string>() : "";
 }
 
+uint64_t count_member(const nlohmann::json& object, std::string_view key) {
+  const nlohmann::json& value = member(object, key);
+  return value.is_number_unsigned() ? std::min<uint64_t>(value.get<uint64_t>(), UINT32_MAX) : 0;
+}
+
+bool same_members(const nlohmann::json& one, const nlohmann::json& other,
+                  std::initializer_list<std::string_view> keys) {
+  return std::ranges::all_of(
+      keys, [&](std::string_view key) { return member(one, key) == member(other, key); });
+}
+
+void append_text(nlohmann::json& object, std::string_view key, std::string_view text) {
+  nlohmann::json& value = object[key];
+  if (!value.is_string()) value = "";
+  value.get_ref<std::string&>() += text;
+}
+
 std::string json_line(const nlohmann::json& value) {
   return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

@@ -1,5 +1,6 @@
 #include "harness/episode/agent_loop.h"
 
+#include "harness/agents/model/response.h"
 #include "harness/host/interrupt.h"
 #include "recorder/trace/model_codec.h"
 #include "recorder/trace/sink.h"
@@ -67,7 +68,10 @@ void AgentLoop::record(const Message& message) {
 }
 
 void AgentLoop::record(const ModelCall& call) {
-  tokens_ += call.input_tokens + call.output_tokens;
+  // An outage is not charged. A call without a path is one that a program reported.
+  if (call.api.empty() || judge_response(call) != ResponseVerdict::transient) {
+    tokens_ += call.input_tokens + call.output_tokens;
+  }
   trace_.add(RecordKind::model_call, encode(call));
 }
 

@@ -39,6 +39,7 @@ class AgentLoop final : private Turn {
   bool out_of_tokens() const override { return budget_.tokens && tokens_ >= *budget_.tokens; }
   void record(const Message& message) override;
   void record(const ModelCall& call) override;
+  void record(const Finding& finding) override { steps_.note(finding); }
 
   Decision take_turn(Agent& agent);
   std::optional<GuestNs> time_left() const;

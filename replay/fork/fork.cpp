@@ -12,6 +12,9 @@ std::vector<PastStep> history_of(const TraceReader& trace, uint32_t last) {
   for (auto& [step, message] : trace.messages()) {
     if (step >= 1 && step <= last) history[step - 1].messages.push_back(std::move(message));
   }
+  for (auto& [step, call] : trace.model_calls()) {
+    if (step >= 1 && step <= last) history[step - 1].call = std::move(call);
+  }
   return history;
 }
 

@@ -89,7 +89,7 @@ std::vector<ModelCall> answered_calls(const TraceReader& trace) {
   const uint32_t end = was_cut_short(trace.conclusion()) ? end_of_actions(trace) : UINT32_MAX;
   std::vector<ModelCall> calls;
   for (auto& [step, call] : trace.model_calls()) {
-    if (step < end && reached_the_agent(call)) calls.push_back(std::move(call));
+    if (step < end && !call.api.empty() && call.status != 0) calls.push_back(std::move(call));
   }
   return calls;
 }

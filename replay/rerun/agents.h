@@ -15,7 +15,7 @@ uint32_t end_of_actions(const TraceReader& trace);
 // Time or a failure ended the agent's part, which a rerun's agent would not notice by itself.
 bool was_cut_short(const Conclusion& conclusion);
 
-// The calls whose answers the recorded agent acted on.
+// The calls that got a response in time. Failures are among them, and a rerun judges them anew.
 std::vector<ModelCall> answered_calls(const TraceReader& trace);
 
 // Takes the trace's actions, reading one at a time. Throws InputError if one cannot be taken again.

@@ -9,13 +9,24 @@ import threading
 
 import pytest
 from driver import ROOT
-from model_server import KEY, OUTAGES, Late, ModelServer, Raw, Reply, command, error, isolate
+from model_server import (
+    KEY,
+    Late,
+    ModelServer,
+    Raw,
+    Reply,
+    command,
+    episodes_in_long_outages,
+    error,
+    event,
+    isolate,
+)
 from tiny_scenario import INSTRUCTION, SOLUTION, tiny_scenario
 
 EXAMPLE = "exec:" + shlex.join([sys.executable, str(ROOT / "tools/examples/agent.py"), "small"])
 
 PREAMBLE = """
-import json, os, sys, urllib.error, urllib.request
+import http.client, json, os, sys, urllib.error, urllib.request
 def send(**line): print(json.dumps(line), flush=True)
 def receive(): return json.loads(sys.stdin.readline())
 def keep(value): json.dump(value, open("kept.json", "w"))
@@ -27,6 +38,12 @@ def post(url, key, body):
     except urllib.error.HTTPError as error:
         return error
 """
+
+
+@pytest.fixture
+def backend():
+    """The machine is not the subject here, so it is the cheapest."""
+    return "container"
 
 
 def program(reprise, source):
@@ -50,7 +67,7 @@ def test_a_program_is_told_the_task_each_step_and_the_end(reprise, tmp_path):
         f"""
         start = receive()
         send(type="message", role="reasoning", text="Easy.")
-        send(type="usage", model="own", input_tokens=7, output_tokens=2)
+        send(type="usage", model="own", input_tokens=7, output_tokens=2, cached_tokens=4)
         send(type="call", name="exec", arguments="{{")
         rejected = receive()
         send(command="{SOLUTION}; printf '\\\\xff'")
@@ -71,6 +88,7 @@ def test_a_program_is_told_the_task_each_step_and_the_end(reprise, tmp_path):
         {"text": "Easy."}
     ]
     assert tokens(reprise, episode) == [(1, 7, 2)]
+    assert episode["tokens"]["cached"] == 4
 
 
 SOLVE = "echo " + shlex.quote(json.dumps({"command": SOLUTION}))
@@ -118,35 +136,76 @@ def test_a_program_that_fails_before_it_writes_is_not_scored(reprise, tmp_path):
 
 
 def test_the_example_solves_a_task_through_the_endpoint(reprise, tmp_path):
-    answers = [error(500, "api_error", "Oops"), command(SOLUTION), Reply(text="Done.")]
+    reprise.backend_options = []
+    aborted = Raw(200, {"choices": [{"message": {"content": "I"}, "finish_reason": "abort"}]})
+    answers = [error(500, "api_error", "Oops"), aborted, command(SOLUTION), Reply(text="Done.")]
     with ModelServer("openai", *answers) as server:
         isolate(reprise, "openai", server)
         episode = reprise.run(EXAMPLE, tiny_scenario(tmp_path), "--agent-option", "endpoint=openai")
     assert (episode["outcome"], episode["end_reason"]) == ("passed", "finished")
     assert {headers["authorization"] for headers in server.headers} == {"Bearer " + KEY}
-    assert tokens(reprise, episode) == [(1, 0, 0), (1, 100, 10), (2, 100, 10)]
+    assert tokens(reprise, episode) == [(1, 0, 0), (1, 0, 0), (1, 100, 10), (2, 100, 10)]
     reprise.assert_replays(episode)
 
 
-def test_an_outage_behind_the_endpoint_is_not_the_programs_failure(reprise):
-    with ModelServer("openai", error(503, "api_error", "Down")) as server:
-        isolate(reprise, "openai", server)
-        options = ("--agent-option=endpoint=openai", "--agent-option=retries=0")
-        assert reprise.run(EXAMPLE, *options, status=3)["outcome"] == "harness_error"
-
-
 @pytest.mark.parametrize(
-    ("answer", "options", "status", "reason"),
+    ("answer", "status", "reason"),
     [
-        *((*outage, 3, "harness_error") for outage in OUTAGES),
-        (Late(1.5, command("true")), ("--agent-timeout=1",), 0, "agent_timeout"),
+        (error(503, "api_error", "Down"), 3, "harness_error"),
+        (error(404, "not_found_error", "No such model"), 3, "harness_error"),
+        (error(400, "content_policy_violation", "No."), 0, "refused"),
+        (Reply(text="and", cut_off=True), 0, "cut_off"),
     ],
 )
-def test_only_a_real_answer_uses_up_the_programs_time(reprise, answer, options, status, reason):
+def test_a_program_ends_for_the_reason_that_its_last_call_did(reprise, answer, status, reason):
     with ModelServer("openai", answer) as server:
         isolate(reprise, "openai", server)
-        episode = reprise.run(EXAMPLE, "--agent-option=endpoint=openai", *options, status=status)
-    assert episode["end_reason"] == reason
+        options = ("--agent-option=endpoint=openai", "--agent-option=retries=0")
+        assert reprise.run(EXAMPLE, *options, status=status)["end_reason"] == reason
+
+
+def test_a_program_that_gives_up_on_a_silent_provider_is_not_scored(reprise):
+    agent = program(
+        reprise,
+        """
+        import threading
+        url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+        call = (url, os.environ["OPENAI_API_KEY"], dict(messages=[]))
+        threading.Thread(target=post, args=call, daemon=True).start()
+        open("hanging").read()
+        send(type="stop")
+        """,
+    )
+    fifo = reprise.folder / "hanging"
+    os.mkfifo(fifo)
+    with ModelServer("openai", ModelServer.HANG) as server:
+        isolate(reprise, "openai", server)
+        threading.Thread(
+            target=lambda: (server.hanging.wait(), fifo.write_text("")), daemon=True
+        ).start()
+        episode = reprise.run(agent, "--agent-option=endpoint=openai", status=3)
+    assert "gave up while the provider had not answered" in episode["error"]
+
+
+def test_a_program_gets_no_reply_to_a_truncated_prompt(reprise):
+    answers = [
+        Reply([("exec", {"command": "seq 5000"})], input_tokens=1100),
+        Reply(input_tokens=2050),
+    ]
+    with ModelServer("openai", *answers) as server:
+        isolate(reprise, "openai", server)
+        episode = reprise.run(EXAMPLE, "--agent-option=endpoint=openai")
+    assert episode["end_reason"] == "context_overflow"
+    assert "prompt_truncated" in [finding["rule"] for finding in episode["findings"]]
+
+
+def test_only_a_real_answer_uses_up_the_programs_time(reprise, tmp_path):
+    for episode in episodes_in_long_outages(tmp_path, EXAMPLE, "--agent-option=endpoint=openai"):
+        assert episode["end_reason"] == "harness_error"
+    with ModelServer("openai", Late(1.5, command("true"))) as server:
+        isolate(reprise, "openai", server)
+        episode = reprise.run(EXAMPLE, "--agent-option=endpoint=openai", "--agent-timeout=1")
+    assert episode["end_reason"] == "agent_timeout"
 
 
 def test_the_endpoint_keeps_the_token_budget(reprise):
@@ -156,20 +215,19 @@ def test_the_endpoint_keeps_the_token_budget(reprise):
     assert (episode["end_reason"], len(server.requests)) == ("max_tokens", 2)
 
 
-def event(**data):
-    return f"data: {json.dumps(data)}\n\n"
-
-
 STREAMS = {
     "openai": (
         "/chat/completions",
         event(choices=[{"delta": {"content": f"a {KEY}"}}]),
-        event(choices=[], usage={"prompt_tokens": 30, "completion_tokens": 4}) + "data: [DONE]\n\n",
+        event(choices=[{"delta": {}, "finish_reason": "stop"}])
+        + event(choices=[], usage={"prompt_tokens": 30, "completion_tokens": 4})
+        + "data: [DONE]\n\n",
     ),
     "anthropic": (
         "/v1/messages",
         event(type="message_start", message={"id": f"a {KEY}", "usage": {"input_tokens": 30}}),
-        event(type="message_delta", usage={"output_tokens": 4}) + event(type="message_stop"),
+        event(type="message_delta", delta={"stop_reason": "end_turn"}, usage={"output_tokens": 4})
+        + event(type="message_stop"),
     ),
 }
 
@@ -186,12 +244,13 @@ def test_the_endpoint_streams_and_guards_the_key(reprise, api):
         refused = [post(base + "{path}", "guess", body).status]
         refused.append(post(base + "/files", key, body).status)
         stream = post(base + "{path}", key, body)
-        first = stream.readline().decode()
+        first = ""
+        while not first.endswith("\\n\\n"): first += stream.readline().decode()
         open("first_line", "w").close()
         keep([refused, first, stream.read().decode(), "{KEY}" in str(os.environ)])
         """,
     )
-    # The server holds back the rest of the stream until the program has had its first line.
+    # The server holds back the rest of the stream until the program has had its first event.
     go_on = threading.Event()
     fifo = reprise.folder / "first_line"
     os.mkfifo(fifo)
@@ -202,25 +261,56 @@ def test_the_endpoint_streams_and_guards_the_key(reprise, api):
 
     refused, first_seen, rest_seen, had_the_key = kept(reprise)
     assert (refused, len(server.requests)) == ([401, 404], 1)
-    assert first_seen == first.replace(KEY, "[redacted]")[:-1]
+    assert first_seen == first.replace(KEY, "[redacted]")
     assert not had_the_key
     assert tokens(reprise, episode) == [(1, 30, 4)]
     if api == "openai":
         assert server.requests[0]["stream_options"] == {"include_usage": True}
-        assert rest_seen.strip() == "data: [DONE]"
+        assert rest_seen == rest.split("\n\n")[0] + "\n\n\ndata: [DONE]\n\n"
     else:
-        assert rest_seen == "\n" + rest
+        assert rest_seen == rest
+
+
+# It exits with 0 whatever comes.
+READS_A_STREAM = """
+    body = dict(model="m", stream=True, input=[])
+    stream = post(os.environ["OPENAI_BASE_URL"] + "/responses", os.environ["OPENAI_API_KEY"], body)
+    try:
+        lines = stream.read().decode().splitlines()
+        keep([line.removeprefix("event: ") for line in lines if line.startswith("event: ")])
+    except http.client.IncompleteRead:
+        keep("broken")
+"""
+CREATED = event(type="response.created", response={"status": "in_progress"})
+WORD = event(type="response.output_text.delta", delta="I")
+FAILED = event(type="response.failed", response={"error": {"code": "server_error"}})
+
+
+def test_a_stream_that_fails_before_its_reply_is_retried_unseen(reprise):
+    agent = program(reprise, READS_A_STREAM)
+    with ModelServer("openai", Raw(200, [CREATED, FAILED]), Reply(text="Hi.")) as server:
+        isolate(reprise, "openai", server)
+        episode = reprise.run(agent, "--agent-option=endpoint=openai")
+    stages = ["created", "output_item.added", "output_item.done", "completed"]
+    assert kept(reprise) == [f"response.{stage}" for stage in stages]
+    assert episode["end_reason"] == "finished"
+    assert tokens(reprise, episode) == [(1, 0, 0), (1, 100, 10)]
+    reprise("rerun", episode["trace"], "--agent", agent, "--check")
 
 
 @pytest.mark.parametrize(
-    "broken",
+    ("broken", "seen"),
     [
-        Raw(200, [event(type="error", error={"type": "overloaded_error"})]),
-        Raw(200, [event(choices=[])], {"content-length": "9999"}),
+        (
+            Raw(200, [CREATED, WORD, FAILED]),
+            ["response.created", "response.output_text.delta", "response.failed"],
+        ),
+        (Raw(200, [CREATED, WORD], {"content-length": "9999"}), "broken"),
     ],
 )
-def test_a_program_that_dies_of_a_broken_stream_is_not_scored(reprise, broken):
+def test_a_program_that_ends_on_a_broken_stream_is_not_scored(reprise, broken, seen):
     with ModelServer("openai", broken) as server:
         isolate(reprise, "openai", server)
-        episode = reprise.run(EXAMPLE, "--agent-option=endpoint=openai", status=3)
-    assert episode["outcome"] == "harness_error"
+        agent = program(reprise, READS_A_STREAM)
+        episode = reprise.run(agent, "--agent-option=endpoint=openai", status=3)
+    assert (episode["outcome"], kept(reprise)) == ("harness_error", seen)

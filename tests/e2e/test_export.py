@@ -23,10 +23,14 @@ FIELDS = {
     ),
     "call": ({"tool_call_id": str, "function_name": str, "arguments": dict}, {}),
     "result": ({}, {"source_call_id": str, "content": str, "extra": dict}),
-    "metrics": ({}, {"prompt_tokens": int, "completion_tokens": int}),
+    "metrics": (
+        {},
+        {"prompt_tokens": int, "completion_tokens": int, "cached_tokens": int, "extra": dict},
+    ),
     "totals": (
         {},
-        {"total_prompt_tokens": int, "total_completion_tokens": int, "total_steps": int},
+        {"total_prompt_tokens": int, "total_completion_tokens": int, "total_steps": int}
+        | {"total_cached_tokens": int, "extra": dict},
     ),
 }
 
@@ -73,8 +77,14 @@ def test_each_reply_of_a_model_is_one_atif_step(reprise, tmp_path):
     assert solve["tool_calls"][0]["arguments"] == {"command": SOLUTION}
     assert done["message"] == "Done." and "tool_calls" not in done
     for step in (look, solve, done):
-        assert step["metrics"] == {"prompt_tokens": 100, "completion_tokens": 10}
+        assert step["metrics"] == {
+            "prompt_tokens": 100,
+            "completion_tokens": 10,
+            "cached_tokens": 80,
+            "extra": {"cache_creation_input_tokens": 15},
+        }
     assert trajectory["final_metrics"]["total_prompt_tokens"] == 300
+    assert trajectory["final_metrics"]["total_cached_tokens"] == 240
     assert (trajectory["agent"]["model_name"], trajectory["extra"]["reward"]) == ("small", 1)
     assert trajectory["extra"]["verifier"] == episode["verifier"]
 

@@ -22,6 +22,16 @@ struct Prelude {
   uint64_t replies = 0;
   uint64_t input_tokens = 0;
   uint64_t output_tokens = 0;
+  uint64_t cached_tokens = 0;
+  uint64_t cache_write_tokens = 0;
+
+  // Of a model call, or of another prelude.
+  void add_tokens(const auto& spent) {
+    input_tokens += spent.input_tokens;
+    output_tokens += spent.output_tokens;
+    cached_tokens += spent.cached_tokens;
+    cache_write_tokens += spent.cache_write_tokens;
+  }
 };
 
 class Trajectory {
@@ -48,7 +58,9 @@ class Trajectory {
     if (!prelude.model.empty()) step["model_name"] = prelude.model;
     step["llm_call_count"] = prelude.replies;
     step["metrics"] = {{"prompt_tokens", prelude.input_tokens},
-                       {"completion_tokens", prelude.output_tokens}};
+                       {"completion_tokens", prelude.output_tokens},
+                       {"cached_tokens", prelude.cached_tokens},
+                       {"extra", {{"cache_creation_input_tokens", prelude.cache_write_tokens}}}};
   }
 
   // With no call of a model since the last action, it is a further call of that reply.
@@ -94,8 +106,7 @@ std::map<uint32_t, Prelude> preludes_of(const TraceReader& trace) {
     Prelude& prelude = preludes[step];
     prelude.model = call.model;
     ++prelude.replies;
-    prelude.input_tokens += call.input_tokens;
-    prelude.output_tokens += call.output_tokens;
+    prelude.add_tokens(call);
   }
   return preludes;
 }
@@ -149,8 +160,7 @@ ordered_json atif_trajectory(const TraceReader& trace) {
   for (uint32_t index = 0; index <= trace.step_count(); ++index) {
     const Prelude& prelude = preludes[index];
     trajectory.add(prelude);
-    total.input_tokens += prelude.input_tokens;
-    total.output_tokens += prelude.output_tokens;
+    total.add_tokens(prelude);
     if (total.model.empty()) total.model = prelude.model;
     if (index == trace.step_count()) break;
 
@@ -173,7 +183,9 @@ ordered_json atif_trajectory(const TraceReader& trace) {
           {"final_metrics",
            {{"total_prompt_tokens", total.input_tokens},
             {"total_completion_tokens", total.output_tokens},
-            {"total_steps", step_count}}},
+            {"total_cached_tokens", total.cached_tokens},
+            {"total_steps", step_count},
+            {"extra", {{"total_cache_creation_input_tokens", total.cache_write_tokens}}}}},
           {"extra", std::move(episode)}};
 }
 

@@ -42,10 +42,11 @@ Json machine_json(const EpisodeHeader& header) {
 }
 
 Json tokens_json(const TraceReader& trace) {
-  Statement sums(trace.database(),
-                 "SELECT total(input_tokens), total(output_tokens) FROM model_calls");
-  sums.next();
-  return {{"input", sums.integer(0)}, {"output", sums.integer(1)}};
+  const TokenTotals tokens = token_totals(trace);
+  return {{"input", tokens.input},
+          {"output", tokens.output},
+          {"cached", tokens.cached},
+          {"cache_write", tokens.cache_write}};
 }
 
 Json requests_json(const TraceReader& trace) {
@@ -89,6 +90,14 @@ Json facts_json(const TraceReader& trace) {
 }
 
 }  // namespace
+
+TokenTotals token_totals(const TraceReader& trace) {
+  Statement sums(trace.database(),
+                 "SELECT total(input_tokens), total(output_tokens), total(cached_tokens), "
+                 "total(cache_write_tokens) FROM model_calls");
+  sums.next();
+  return {sums.integer(0), sums.integer(1), sums.integer(2), sums.integer(3)};
+}
 
 Json findings_json(const TraceReader& trace) {
   Json findings = Json::array();

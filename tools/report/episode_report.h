@@ -28,4 +28,14 @@ ExitStatus report_episode(const std::filesystem::path& trace, const Conclusion& 
 // Each step with the start and end of its output or, given a step, that one in full.
 void print_episode(const TraceReader& trace, std::optional<uint32_t> only_step);
 
+// Over all model calls. The last two are parts of the input.
+struct TokenTotals {
+  int64_t input = 0;
+  int64_t output = 0;
+  int64_t cached = 0;
+  int64_t cache_write = 0;
+};
+
+TokenTotals token_totals(const TraceReader& trace);
+
 }  // namespace reprise

@@ -101,7 +101,15 @@ std::string request_text(const HttpExchange& exchange) {
                      exchange.status, name_of(exchange.source), name_of(exchange.ending));
 }
 
+void print_tokens(const TraceReader& trace) {
+  const TokenTotals tokens = token_totals(trace);
+  if (tokens.input == 0 && tokens.output == 0) return;
+  print_line(fmt::format("tokens: {} in ({} from the cache, {} written to it), {} out",
+                         tokens.input, tokens.cached, tokens.cache_write, tokens.output));
+}
+
 void print_outcome(const TraceReader& trace) {
+  print_tokens(trace);
   const Conclusion& end = trace.conclusion();
   std::string line = fmt::format("outcome: {}", name_of(end.outcome));
   if (end.reward) line += fmt::format(", reward {}", *end.reward);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <memory>
 #include <string_view>
 
 #include "harness/agents/model/chat.h"
@@ -15,17 +14,16 @@ struct ModelApi {
   std::string_view key_variable;
   std::string_view url_variable;
   std::string_view default_url;
-  std::string_view path;            // of a request, after the base URL
   std::string_view key_header;      // up to the key
   std::string_view version_header;  // whole, if there is one
-  std::unique_ptr<Chat> (*start_chat)(const ChatSettings&);
+  const Dialect* dialect;           // the one that every server of this API speaks
 };
 
 inline constexpr std::array<ModelApi, 2> model_apis{{
     {"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1",
-     "/chat/completions", "authorization: Bearer ", "", start_openai_chat},
+     "authorization: Bearer ", "", &chat_completions_dialect},
     {"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com",
-     "/v1/messages", "x-api-key: ", "anthropic-version: 2023-06-01", start_anthropic_chat},
+     "x-api-key: ", "anthropic-version: 2023-06-01", &messages_dialect},
 }};
 
 constexpr const ModelApi* find_model_api(std::string_view name) {

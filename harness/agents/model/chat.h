@@ -7,6 +7,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "harness/agents/tool_table.h"
@@ -32,13 +33,20 @@ struct ToolResult {
   bool failed = false;
 };
 
-enum class ReplyEnd : uint8_t { whole, cut_off, refused, context_full };
+enum class ReplyEnd : uint8_t {
+  whole,
+  cut_off,  // by the limit on its length
+  refused,
+  context_full,
+  broken,  // nothing shows that the model, and not a failure of its server, ended it
+};
 
 struct ChatReply {
   std::string text;
   std::string reasoning;
   std::vector<ToolCall> calls;
   ReplyEnd end = ReplyEnd::whole;
+  bool reasoned = false;  // also where the reasoning is not shown
 };
 
 class Chat {
@@ -55,11 +63,30 @@ class Chat {
   // One for each call of the last reply, in its order.
   virtual void add_results(const std::vector<ToolResult>& results) = 0;
 
-  // None if the response does not have this API's form.
-  virtual std::optional<ChatReply> add_reply(const nlohmann::json& response) = 0;
+  // For a response in which the dialect's `read_reply` finds a reply. Each call gets an id.
+  virtual ChatReply add_reply(const nlohmann::json& response) = 0;
+
+  // Replaces the conversation with that of an earlier request, if that had the same model, tools
+  // and system prompt. If it returns false, the chat is of no further use.
+  virtual bool take_over(const nlohmann::json& request) = 0;
 };
 
-std::unique_ptr<Chat> start_openai_chat(const ChatSettings& settings);
-std::unique_ptr<Chat> start_anthropic_chat(const ChatSettings& settings);
+// One form of requests and responses.
+struct Dialect {
+  std::string_view name;
+  std::string_view path;  // of a request, after the base URL
+
+  // The response that a stream's events add up to. It has no reason for its end if they stop short.
+  nlohmann::json (*join_events)(const std::vector<nlohmann::json>& events);
+
+  // None if the response does not have this form.
+  std::optional<ChatReply> (*read_reply)(const nlohmann::json& response);
+
+  std::unique_ptr<Chat> (*start_chat)(const ChatSettings& settings);
+};
+
+extern const Dialect chat_completions_dialect;
+extern const Dialect responses_dialect;
+extern const Dialect messages_dialect;
 
 }  // namespace reprise

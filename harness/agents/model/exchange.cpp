@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
 #include <random>
 #include <utility>
 
+#include "harness/agents/json_input.h"
+#include "harness/agents/model/event_stream.h"
 #include "harness/agents/model/keys.h"
 #include "harness/agents/model/recorded_replies.h"
 #include "harness/host/interrupt.h"
@@ -28,6 +31,14 @@ std::chrono::milliseconds back_off(uint64_t failures) {
   return wait * std::uniform_int_distribution(75, 100)(chance) / 100;
 }
 
+// A stream can spread a key over several events. It is then kept as one response.
+void remove_spread_keys(ModelCall& call) {
+  if (!is_event_stream(call.response)) return;
+  const std::string joined = json_line(whole_response(call));
+  std::string redacted = without_keys(joined);
+  if (redacted != joined) call.response = std::move(redacted);
+}
+
 }  // namespace
 
 Exchange::Exchange(const Provider& provider, ModelRequest request, Turn& turn)
@@ -39,26 +50,46 @@ Exchange::Exchange(const Provider& provider, ModelRequest request, Turn& turn)
 }
 
 std::optional<ResponseVerdict> Exchange::send() {
-  for (uint64_t failures = 1;; ++failures) {
+  do {
     begin_attempt();
     while (!post_->ended() && !streams() && advance()) {
     }
-    if (streams()) return ResponseVerdict::answered;
-    record_attempt();
-    if (interrupt_signal() != 0) throw Interrupted();
-    if (!post_->ended()) return std::nullopt;
-    if (provider_.recorded && call_.status == 0) throw NoRecordedReply();
-
-    const ResponseVerdict verdict =
-        broke_off() ? ResponseVerdict::transient : judge_response(call_.status, call_.response);
-    if (verdict == ResponseVerdict::denied) {
-      throw HostError(
-          fmt::format("{} (the key comes from {})", complaint(), provider_.api->key_variable));
+    if (streams()) {
+      request_.observe({});
+      return ResponseVerdict::answered;
     }
-    if (verdict != ResponseVerdict::transient) return verdict;
-    turn_.excuse(call_.wall);
-    if (!wait_to_retry(failures)) return std::nullopt;
+    if (!post_->ended()) {
+      abandon();
+      if (interrupt_signal() != 0) throw Interrupted();
+      return std::nullopt;
+    }
+    if (const ResponseVerdict verdict = judge(); verdict != ResponseVerdict::transient) {
+      return verdict;
+    }
+  } while (wait_to_retry());
+  return std::nullopt;
+}
+
+ResponseVerdict Exchange::judge() {
+  record_attempt();
+  if (interrupt_signal() != 0) throw Interrupted();
+  if (provider_.recorded && call_.status == 0) throw NoRecordedReply();
+
+  ResponseVerdict verdict = judge_response(call_);
+  if (verdict == ResponseVerdict::denied) {
+    throw HostError(
+        fmt::format("{} (the key comes from {})", complaint(), provider_.api->key_variable));
   }
+  if (verdict == ResponseVerdict::transient) turn_.excuse(call_.wall);
+  if (verdict == ResponseVerdict::answered || verdict == ResponseVerdict::cut_off) {
+    truncation_ = provider_.prompts->find_truncation(call_).value_or("");
+  }
+  if (prompt_was_truncated()) {
+    turn_.record(Finding{"prompt_truncated", truncation_});
+    verdict = ResponseVerdict::context_full;
+  }
+  request_.observe({verdict, verdict == ResponseVerdict::answered ? "" : complaint()});
+  return verdict;
 }
 
 bool Exchange::streams() const {
@@ -67,39 +98,36 @@ bool Exchange::streams() const {
 }
 
 // A key holds no line feed, so none is split between two lines.
-bool Exchange::relay(const std::function<bool(const std::string&)>& deliver) {
+std::optional<std::string> Exchange::next_line() {
   const std::string& body = post_->body();
-  size_t sent_bytes = 0;
-  bool going = true;
-  while (going && (sent_bytes < body.size() || !post_->ended())) {
-    const size_t feed = body.find('\n', sent_bytes);
-    if (feed == std::string::npos && !post_->ended()) {
-      going = advance();
-      continue;
-    }
-    const size_t end = feed == std::string::npos ? body.size() : feed + 1;
-    const std::string line = without_keys(body.substr(sent_bytes, end - sent_bytes));
-    sent_bytes = end;
-    if (ends_stream(line)) record_attempt();
-    going = deliver(line);
+  size_t feed = body.find('\n', read_bytes_);
+  while (feed == std::string::npos && !post_->ended()) {
+    const size_t searched_bytes = body.size();
+    if (!advance()) return std::nullopt;
+    feed = body.find('\n', searched_bytes);
   }
-  record_attempt();
-  if (broke_off()) turn_.excuse(call_.wall);
-  return going && !broke_off();
+  if (read_bytes_ == body.size()) return std::nullopt;
+  const size_t end = feed == std::string::npos ? body.size() : feed + 1;
+  const size_t start = std::exchange(read_bytes_, end);
+  return without_keys(body.substr(start, end - start));
 }
 
 std::string Exchange::complaint() const {
+  if (prompt_was_truncated()) return truncation_;
   const std::string url = provider_.origin + request_.path;
-  if (broke_off()) return fmt::format("{}: {}", url, without_keys(post_->failure()));
-  if (!post_->ended()) return url + " has not answered";
-  return fmt::format("{} answered {}: {}", url, call_.status, error_text(call_.response));
+  if (!post_->failure().empty()) return fmt::format("{}: {}", url, without_keys(post_->failure()));
+  if (!post_->ended() && !streams()) return url + " has not answered";
+  return fmt::format("{} answered {}: {}", url, call_.status, error_text(error_of(call_)));
 }
 
 void Exchange::begin_attempt() {
+  ++attempts_;
   began_ = Clock::now();
-  recorded_ = false;
+  read_bytes_ = 0;
   if (provider_.recorded) {
-    post_ = provider_.recorded->answer(request_.body);
+    RecordedAnswer answer = provider_.recorded->answer(request_.body);
+    post_ = std::move(answer.post);
+    recording_retried_ = answer.was_retried;
   } else {
     post_ = std::make_unique<HttpPost>(provider_.origin + request_.path, request_.headers,
                                        request_.body, provider_.request_timeout);
@@ -114,27 +142,31 @@ bool Exchange::advance() {
 }
 
 void Exchange::record_attempt() {
-  if (std::exchange(recorded_, true)) return;
   call_ = {.api = request_.path,
            .model = request_.model,
            .request = without_keys(request_.body),
            .response = without_keys(post_->body()),
            .status = post_->status(),
            .wall = Clock::now() - began_};
+  remove_spread_keys(call_);
   count_tokens(call_);
   turn_.record(call_);
 }
 
 // The wait is excused before it begins, or the deadline could fall inside it.
-bool Exchange::wait_to_retry(uint64_t failures) {
+bool Exchange::wait_to_retry() {
+  if (provider_.recorded) {
+    if (recording_retried_) return true;
+    throw HostError(complaint() + "; the recording did not try again");
+  }
   const std::chrono::seconds asked = post_->retry_after();
   if (asked > longest_retry_after) {
     throw HostError(fmt::format("{}; it asks for a wait of {} s", complaint(), asked.count()));
   }
-  if (failures > provider_.retries) {
-    throw HostError(fmt::format("{}; gave up after attempt {}", complaint(), failures));
+  if (attempts_ > provider_.retries) {
+    throw HostError(fmt::format("{}; gave up after attempt {}", complaint(), attempts_));
   }
-  const std::chrono::milliseconds wait = asked > 0s ? asked : back_off(failures);
+  const std::chrono::milliseconds wait = asked > 0s ? asked : back_off(attempts_);
   provider_.notify.note(fmt::format("{}; trying again in {:.1f} s", complaint(),
                                     std::chrono::duration<double>(wait).count()));
   turn_.excuse(wait);

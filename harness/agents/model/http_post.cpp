@@ -25,6 +25,8 @@ struct HttpPost::State {
   std::string body;
   std::string failure;
   bool ended = false;
+  std::chrono::seconds timeout{};
+  std::chrono::steady_clock::time_point waiting_since = std::chrono::steady_clock::now();
   std::array<char, CURL_ERROR_SIZE> detail{};
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{nullptr, curl_slist_free_all};
   std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> multi{curl_multi_init(), curl_multi_cleanup};
@@ -56,6 +58,7 @@ HttpPost::HttpPost(const std::string& url, const std::vector<std::string>& heade
 
   state_ = std::make_unique<State>();
   State& state = *state_;
+  state.timeout = timeout;
   for (const std::string& header : headers) state.add_header(header);
   state.add_header("Expect:");  // else a large request waits a second for a "100 Continue"
   state.set(CURLOPT_URL, url.c_str());
@@ -67,7 +70,6 @@ HttpPost::HttpPost(const std::string& url, const std::vector<std::string>& heade
   state.set(CURLOPT_WRITEDATA, &state.body);
   state.set(CURLOPT_ERRORBUFFER, state.detail.data());
   state.set(CURLOPT_CONNECTTIMEOUT, connect_timeout_seconds);
-  state.set(CURLOPT_TIMEOUT, static_cast<long>(timeout.count()));
   state.set(CURLOPT_TCP_KEEPALIVE, 1L);
   state.set(CURLOPT_NOSIGNAL, 1L);
   if (curl_multi_add_handle(state.multi.get(), state.easy.get()) != CURLM_OK) {
@@ -81,6 +83,7 @@ HttpPost::~HttpPost() {
 
 void HttpPost::advance(std::chrono::milliseconds limit) {
   State& state = *state_;
+  const size_t bytes_before = state.body.size();
   int count = 0;
   CURLMcode code =
       curl_multi_poll(state.multi.get(), nullptr, 0, static_cast<int>(limit.count()), nullptr);
@@ -88,7 +91,17 @@ void HttpPost::advance(std::chrono::milliseconds limit) {
   if (code != CURLM_OK) throw HostError(std::string("libcurl: ") + curl_multi_strerror(code));
 
   const CURLMsg* done = curl_multi_info_read(state.multi.get(), &count);
-  if (done == nullptr) return;
+  if (done == nullptr) {
+    const auto now = std::chrono::steady_clock::now();
+    if (state.body.size() > bytes_before && media_type() == "text/event-stream") {
+      state.waiting_since = now;
+    }
+    state.ended = now - state.waiting_since >= state.timeout;
+    if (state.ended) {
+      state.failure = "timed out after " + std::to_string(state.timeout.count()) + " s";
+    }
+    return;
+  }
   state.ended = true;
   if (done->data.result == CURLE_WRITE_ERROR) {
     state.failure = "the answer is longer than " + std::to_string(max_http_body_bytes) + " bytes";

@@ -32,7 +32,7 @@ class Post {
 // It honours the usual proxy variables, and follows no redirect, which could carry a key elsewhere.
 class HttpPost final : public Post {
  public:
-  // Each header is "Name: value".
+  // Each header is "Name: value". The timeout starts anew with each piece of an event stream.
   HttpPost(const std::string& url, const std::vector<std::string>& headers, const std::string& body,
            std::chrono::seconds timeout);
   ~HttpPost() override;

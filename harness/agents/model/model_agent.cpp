@@ -5,12 +5,13 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "harness/agents/action_json.h"
 #include "harness/agents/json_input.h"
 #include "harness/agents/model/exchange.h"
+#include "harness/agents/model/recorded_replies.h"
+#include "harness/agents/model/request_defaults.h"
 #include "harness/agents/model/retelling.h"
+#include "harness/agents/model/tool_calls.h"
 #include "harness/agents/step_text.h"
-#include "recorder/codec/text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -29,14 +30,12 @@ constexpr const char* cut_off_notice =
 
 // In a row. These take no step, so no other budget need ever end them.
 constexpr int max_fruitless_replies = 5;
-constexpr size_t quoted_arguments_bytes = 200;
-constexpr size_t max_borrowed_intent_bytes = 1000;
 
 // The fields that the options temperature and extra add to every request.
 json take_extra_fields(AgentOptions& options) {
   json fields = parse_json_or_null(options.text("extra").value_or("{}"));
   if (!fields.is_object()) throw InputError("--agent-option extra: needs a JSON object");
-  for (const char* key : {"model", "messages", "tools", "stream"}) {
+  for (const char* key : {"model", "messages", "input", "tools", "stream"}) {
     if (fields.contains(key)) {
       throw InputError(fmt::format("--agent-option extra: may not set {}", key));
     }
@@ -56,12 +55,22 @@ class ModelAgent : public Agent {
                   options.count("reply_tokens", 1, UINT32_MAX), view_.toolset},
         extra_fields_(take_extra_fields(options)),
         provider_(make_provider(api, options, request)),
+        dialect_(take_dialect(provider_, options)),
         instruction_(request.instruction.empty() ? no_instruction : request.instruction),
-        chat_(api.start_chat(settings_)),
+        chat_(dialect_.start_chat(settings_)),
+        defaults_(dialect_, chosen_fields()),
         is_fork_(!request.history.empty()) {
+    if (provider_.recorded && provider_.recorded->first() != nullptr) {
+      defaults_.follow(parse_json_or_null(provider_.recorded->first()->request));
+    }
     chat_->add_user_text(instruction_);
     retell(request.history, instruction_, view_, *chat_);
-    if (!request.hint.empty()) chat_->add_user_text(request.hint);
+    if (auto resumed = resume_chat(request.history, instruction_, view_, dialect_, settings_)) {
+      retold_chat_ = std::exchange(chat_, std::move(resumed));
+    }
+    if (request.hint.empty()) return;
+    chat_->add_user_text(request.hint);
+    if (retold_chat_) retold_chat_->add_user_text(request.hint);
   }
 
   Decision next(Turn& turn) override {
@@ -95,14 +104,10 @@ class ModelAgent : public Agent {
   // The reply's next call that is valid. Those before it are answered with what is wrong.
   std::optional<Action> next_action(Turn& turn) {
     while (results_.size() < reply_.calls.size()) {
-      const ToolCall& call = reply_.calls[results_.size()];
       try {
-        return action_of(call);
+        return action_of(reply_, results_.size(), view_.toolset);
       } catch (const InputError& error) {
-        const std::string text =
-            fmt::format("This call was not run: {}. It was: {} {}", error.what(),
-                        printable_line(call.name, quoted_arguments_bytes),
-                        printable_line(call.arguments, quoted_arguments_bytes));
+        const std::string text = not_run_text(reply_.calls[results_.size()], error.what());
         turn.record(Message{Role::user, text});
         answer(text, true);
       }
@@ -110,38 +115,39 @@ class ModelAgent : public Agent {
     return std::nullopt;
   }
 
-  Action action_of(const ToolCall& call) const {
-    // It may well parse, since servers close what was left open, and yet be half a command.
-    if (reply_.end == ReplyEnd::cut_off && &call == &reply_.calls.back()) {
-      throw InputError("the reply reached its length limit and was cut off");
-    }
-    Action action = action_from_call(call.name, parse_json(call.arguments), view_.toolset);
-    if (action.intent.empty()) {
-      action.intent = to_utf8(reply_.text.substr(0, max_borrowed_intent_bytes));
-    }
-    return action;
-  }
-
   // Sends the results so far and takes the next reply, unless the conversation is over.
   std::optional<Stop> ask(Turn& turn) {
     if (std::chrono::steady_clock::now() >= turn.deadline()) return Stop{};
     chat_->add_results(std::exchange(results_, {}));
-    Exchange exchange(provider_, request(), turn);
-    const std::optional<ResponseVerdict> verdict = exchange.send();
-    if (!verdict) throw HostError(exchange.complaint() + ", and the wall limit is reached");
-    if (verdict == ResponseVerdict::context_full) {
+    while (true) {
+      Exchange exchange(provider_, request(), turn);
+      const std::optional<ResponseVerdict> verdict = exchange.send();
+      if (!verdict) throw HostError(exchange.complaint() + ", and the wall limit is reached");
+      if (exchange.prompt_was_truncated()) return Stop{"context_overflow"};
+      if (read_reply(exchange.call())) {
+        retold_chat_.reset();
+        reply_ = chat_->add_reply(whole_response(exchange.call()));
+        return take_in_reply(turn);
+      }
+      if (mend_request(*verdict, error_of(exchange.call()))) {
+        provider_.notify.note(exchange.complaint() + "; changing the request to suit");
+        turn.excuse(exchange.call().wall);
+        continue;
+      }
+      if (verdict == ResponseVerdict::bad_request) throw HostError(exchange.complaint());
       provider_.notify.note(exchange.complaint());
-      return Stop{"context_overflow"};
+      return Stop{verdict == ResponseVerdict::refused ? "refused" : "context_overflow"};
     }
-    if (verdict != ResponseVerdict::answered) throw HostError(exchange.complaint());
-    std::optional<ChatReply> reply =
-        chat_->add_reply(parse_json(to_utf8(exchange.call().response)));
-    if (!reply) {
-      throw HostError(fmt::format("{}; that is no reply of the {} API", exchange.complaint(),
-                                  provider_.api->name));
-    }
-    reply_ = std::move(*reply);
-    return take_in_reply(turn);
+  }
+
+  // Takes out of the request what Reprise chose and the provider will not have, if there is any.
+  bool mend_request(ResponseVerdict verdict, const json& error) {
+    if (verdict == ResponseVerdict::refused) return false;
+    if (provider_.recorded && provider_.recorded->used_up()) return false;
+    if (defaults_.give_way(error, verdict == ResponseVerdict::context_full)) return true;
+    if (verdict != ResponseVerdict::bad_request || !retold_chat_) return false;
+    chat_ = std::move(retold_chat_);
+    return true;
   }
 
   std::optional<Stop> take_in_reply(Turn& turn) {
@@ -155,11 +161,18 @@ class ModelAgent : public Agent {
     return std::nullopt;
   }
 
+  json chosen_fields() const {
+    json fields = extra_fields_;
+    if (settings_.reply_tokens) fields["max_tokens"] = *settings_.reply_tokens;
+    return fields;
+  }
+
   ModelRequest request() const {
     const ModelApi& api = *provider_.api;
     json body = chat_->request();
-    body.update(extra_fields_);
-    ModelRequest request{provider_.base_path + std::string(api.path), settings_.model,
+    defaults_.add_to(body);
+    body.update(extra_fields_, /*merge_objects=*/true);
+    ModelRequest request{provider_.base_path + std::string(dialect_.path), settings_.model,
                          json_line(body)};
     if (!api.version_header.empty()) request.headers.emplace_back(api.version_header);
     return request;
@@ -169,8 +182,13 @@ class ModelAgent : public Agent {
   ChatSettings settings_;
   json extra_fields_;
   Provider provider_;
+  const Dialect& dialect_;
   std::string instruction_;
   std::unique_ptr<Chat> chat_;
+  // A fork's conversation without reasoning, until the provider has accepted the one with it.
+  // Reasoning can be signed for one account.
+  std::unique_ptr<Chat> retold_chat_;
+  RequestDefaults defaults_;
   bool is_fork_;
   ChatReply reply_;
   std::vector<ToolResult> results_;  // of its first calls

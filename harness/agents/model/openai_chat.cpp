@@ -1,10 +1,14 @@
 // OpenAI's Chat Completions, which vLLM, llama.cpp and Ollama serve too.
 
+#include <array>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "harness/agents/json_input.h"
 #include "harness/agents/model/chat.h"
+#include "harness/agents/model/tool_calls.h"
 #include "harness/agents/tool_table.h"
+#include "recorder/codec/typed_text.h"
 
 namespace reprise {
 namespace {
@@ -21,12 +25,124 @@ std::string text_of(const json& message) {
   return text + text_member(message, "refusal");
 }
 
-ReplyEnd end_of_choice(const json& choice) {
-  const std::string reason = text_member(choice, "finish_reason");
-  if (reason == "content_filter" || !text_member(member(choice, "message"), "refusal").empty()) {
-    return ReplyEnd::refused;
+// Besides OpenAI's own, those that other servers and gateways pass on, in lower case.
+constexpr auto finish_reasons = std::to_array<std::pair<std::string_view, ReplyEnd>>({
+    {"stop", ReplyEnd::whole},
+    {"eos", ReplyEnd::whole},            // Together
+    {"eos_token", ReplyEnd::whole},      // TGI
+    {"stop_sequence", ReplyEnd::whole},  // TGI
+    {"end_turn", ReplyEnd::whole},       // Bedrock
+    {"complete", ReplyEnd::whole},       // Cohere
+    {"length", ReplyEnd::cut_off},
+    {"max_tokens", ReplyEnd::cut_off},
+    {"model_length", ReplyEnd::context_full},  // Mistral
+    {"model_context_window_exceeded", ReplyEnd::context_full},
+    {"content_filter", ReplyEnd::refused},
+    {"content_filtered", ReplyEnd::refused},      // Bedrock
+    {"guardrail_intervened", ReplyEnd::refused},  // Bedrock
+    {"refusal", ReplyEnd::refused},
+    {"safety", ReplyEnd::refused},              // Gemini
+    {"recitation", ReplyEnd::refused},          // Gemini
+    {"prohibited_content", ReplyEnd::refused},  // Gemini
+    {"blocklist", ReplyEnd::refused},           // Gemini
+    {"spii", ReplyEnd::refused},                // Gemini
+    {"sensitive", ReplyEnd::refused},           // Zhipu
+});
+
+// A gateway turns a reason that it does not know into "stop", and keeps the original beside it.
+bool hides_a_failure(const json& choice) {
+  const std::string original =
+      lower_case(text_member(choice, "native_finish_reason") +
+                 text_member(member(choice, "provider_specific_fields"), "native_finish_reason"));
+  return original.ends_with("error") || original == "abort" || original.starts_with("malformed");
+}
+
+ReplyEnd end_of_choice(const json& choice, bool has_calls) {
+  if (!text_member(member(choice, "message"), "refusal").empty()) return ReplyEnd::refused;
+  std::string reason = lower_case(text_member(choice, "finish_reason"));
+  reason = reason.substr(0, reason.find(':'));  // Gemini adds a detail
+  if (hides_a_failure(choice)) return ReplyEnd::broken;
+  if (reason == "tool_calls" || reason == "function_call" || reason == "tool_use") {
+    return has_calls ? ReplyEnd::whole : ReplyEnd::broken;
   }
-  return reason == "length" ? ReplyEnd::cut_off : ReplyEnd::whole;
+  for (const auto& [name, end] : finish_reasons) {
+    if (name == reason) return end;
+  }
+  return ReplyEnd::broken;
+}
+
+// The older form of the API has one call, without an id.
+json wire_calls_of(const json& message) {
+  const json& calls = member(message, "tool_calls");
+  const json& only = member(message, "function_call");
+  if (!calls.empty() || only.empty()) return calls;
+  return json::array({json{{"function", only}}});
+}
+
+constexpr auto reasoning_keys =
+    std::to_array<const char*>({"reasoning", "reasoning_content", "reasoning_details"});
+
+std::optional<ChatReply> read_completion(const json& response) {
+  const json& choices = member(response, "choices");
+  if (!choices.is_array() || choices.empty()) return std::nullopt;
+  const json& choice = choices[0];
+  const json& message = member(choice, "message");
+  ChatReply reply{.text = message.is_object() ? text_of(message) : text_member(choice, "text")};
+  for (const char* key : reasoning_keys) {
+    if (reply.reasoning.empty()) reply.reasoning = text_member(message, key);
+    reply.reasoned |= member(message, key).is_array();
+  }
+  reply.reasoned |= !reply.reasoning.empty() || reply.text.find("</think>") != std::string::npos;
+  for (const json& wire : wire_calls_of(message)) {
+    if (!wire.is_object()) return std::nullopt;
+    const json& function = member(wire, "function");
+    reply.calls.push_back(
+        {text_member(wire, "id"), text_member(function, "name"), arguments_text(function)});
+  }
+  reply.end = end_of_choice(choice, !reply.calls.empty());
+  // A filter may leave no message. The older Completions API has text in place of one.
+  const bool has_body = message.is_object() || member(choice, "text").is_string();
+  if (!has_body && reply.end != ReplyEnd::refused) return std::nullopt;
+  return reply;
+}
+
+void add_call_piece(json& call, const json& piece) {
+  if (!text_member(piece, "id").empty()) call["id"] = piece["id"];
+  for (const char* key : {"name", "arguments"}) {
+    append_text(call["function"], key, text_member(member(piece, "function"), key));
+  }
+}
+
+// Only the first choice is kept.
+json join_completion_chunks(const std::vector<json>& chunks) {
+  json response;
+  json choice;
+  json message = json::object();
+  std::map<uint64_t, json> calls;
+  for (const json& chunk : chunks) {
+    for (const char* key : {"model", "provider", "system_fingerprint", "usage"}) {
+      if (!member(chunk, key).is_null()) response[key] = chunk[key];
+    }
+    for (const json& piece : member(chunk, "choices")) {
+      if (count_member(piece, "index") != 0) continue;
+      for (const char* key :
+           {"finish_reason", "native_finish_reason", "provider_specific_fields"}) {
+        if (!member(piece, key).is_null() && piece[key] != "") choice[key] = piece[key];
+      }
+      const json& delta = member(piece, "delta");
+      append_text(message, "content", text_member(piece, "text"));
+      for (const char* key : {"content", "refusal", "reasoning", "reasoning_content"}) {
+        append_text(message, key, text_member(delta, key));
+      }
+      for (const json& call : wire_calls_of(delta)) {
+        add_call_piece(calls[count_member(call, "index")], call);
+      }
+    }
+  }
+  for (auto& [index, call] : calls) message["tool_calls"].push_back(std::move(call));
+  choice["message"] = std::move(message);
+  response["choices"].push_back(std::move(choice));
+  return response;
 }
 
 class OpenAiChat : public Chat {
@@ -58,57 +174,64 @@ class OpenAiChat : public Chat {
     }
   }
 
-  std::optional<ChatReply> add_reply(const json& response) override {
-    const json& choices = member(response, "choices");
-    if (!choices.is_array() || choices.empty()) return std::nullopt;
-    const json& message = member(choices[0], "message");
-    if (!message.is_object()) return std::nullopt;
-
-    ChatReply reply{.text = text_of(message), .end = end_of_choice(choices[0])};
+  ChatReply add_reply(const json& response) override {
+    ChatReply reply = read_completion(response).value();
+    const json& message = member(response["choices"][0], "message");
     json kept{{"role", "assistant"}, {"content", reply.text}};
     // Reasoning models need their thoughts back, under whichever name their server uses.
-    for (const char* key : {"reasoning", "reasoning_content", "reasoning_details"}) {
+    for (const char* key : reasoning_keys) {
       if (!member(message, key).is_null()) kept[key] = message[key];
-      if (reply.reasoning.empty()) reply.reasoning = text_member(message, key);
     }
-    for (json call : member(message, "tool_calls")) {
-      if (!call.is_object()) return std::nullopt;
-      reply.calls.push_back(read_and_mend(call));
-      kept["tool_calls"].push_back(std::move(call));
+    auto call = reply.calls.begin();
+    for (const json& wire : wire_calls_of(message)) {
+      kept["tool_calls"].push_back(mended(wire, *call++));
     }
     if (reply.text.empty() && !reply.calls.empty()) kept["content"] = nullptr;
     add(std::move(kept));
     return reply;
   }
 
+  bool take_over(const json& request) override {
+    const json& messages = member(request, "messages");
+    if (!same_members(request, request_, {"model", "tools"}) || !messages.is_array() ||
+        system_prompt_in(messages) != system_prompt_in(member(request_, "messages"))) {
+      return false;
+    }
+    request_["messages"] = messages;
+    calls_ = std::ranges::count_if(
+        messages, [](const json& message) { return member(message, "role") == "tool"; });
+    return true;
+  }
+
  private:
+  static std::string system_prompt_in(const json& messages) {
+    const bool has_one = !messages.empty() && member(messages[0], "role") == "system";
+    return has_one ? text_member(messages[0], "content") : "";
+  }
+
   void add(json message) { request_["messages"].push_back(std::move(message)); }
 
-  // Servers refuse a history with a call that lacks an id or has arguments that do not parse, even
-  // one that they wrote.
-  ToolCall read_and_mend(json& wire) {
-    const json& function = member(wire, "function");
-    const json& arguments = member(function, "arguments");
-    ToolCall call{text_member(wire, "id"), text_member(function, "name"),
-                  arguments.is_string() ? arguments.get<std::string>() : json_line(arguments)};
+  // Servers refuse a history with a call that lacks an id, even one that they wrote.
+  json mended(json wire, ToolCall& call) {
     ++calls_;
     if (call.id.empty()) call.id = "call_" + std::to_string(calls_);
-    if (call.arguments.empty()) call.arguments = "{}";
-    const bool parses = parse_json_or_null(call.arguments).is_object();
     wire["id"] = call.id;
     wire["type"] = "function";
-    wire["function"] = {{"name", call.name}, {"arguments", parses ? call.arguments : "{}"}};
-    return call;
+    wire["function"] = {{"name", call.name}, {"arguments", arguments_for_history(call)}};
+    return wire;
   }
 
   json request_;
   size_t calls_ = 0;
 };
 
-}  // namespace
-
 std::unique_ptr<Chat> start_openai_chat(const ChatSettings& settings) {
   return std::make_unique<OpenAiChat>(settings);
 }
+
+}  // namespace
+
+const Dialect chat_completions_dialect{"Chat Completions", "/chat/completions",
+                                       join_completion_chunks, read_completion, start_openai_chat};
 
 }  // namespace reprise

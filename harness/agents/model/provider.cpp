@@ -5,6 +5,9 @@
 #include <algorithm>
 
 #include "harness/agents/model/keys.h"
+#include "harness/agents/model/recorded_replies.h"
+#include "harness/agents/model/response.h"
+#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -33,6 +36,13 @@ void set_url(Provider& provider, std::string url, std::string_view source) {
         "{}: a trace holds the URL, so it may have no password or query; put the key in {}", source,
         provider.api->key_variable));
   }
+}
+
+// It also has a host for each region, such as eu.api.openai.com.
+bool is_openai_itself(const Provider& provider) {
+  std::string host = lower_case(provider.origin.substr(provider.origin.find("//") + 2));
+  host = host.substr(0, host.find(':'));
+  return host == "api.openai.com" || host.ends_with(".api.openai.com");
 }
 
 }  // namespace
@@ -66,6 +76,22 @@ Provider make_provider(const ModelApi& api, AgentOptions& options, const AgentRe
         fmt::format("{} holds a space or a character that no key has", api.key_variable));
   }
   return provider;
+}
+
+const Dialect& take_dialect(const Provider& provider, AgentOptions& options) {
+  if (provider.api->dialect != &chat_completions_dialect) return *provider.api->dialect;
+  const std::optional<std::string> name = options.text("api");
+  if (name && name != "responses" && name != "chat") {
+    throw InputError(fmt::format("--agent-option api: '{}' is not responses or chat", *name));
+  }
+  bool responses = name == "responses";
+  if (!name && provider.recorded) {
+    const ModelCall* first = provider.recorded->first();
+    responses = first != nullptr && dialect_of(first->api) == &responses_dialect;
+  } else if (!name) {
+    responses = is_openai_itself(provider);
+  }
+  return responses ? responses_dialect : chat_completions_dialect;
 }
 
 }  // namespace reprise

@@ -6,6 +6,7 @@
 
 #include "harness/agents/agent.h"
 #include "harness/agents/model/api.h"
+#include "harness/agents/model/prompt_watch.h"
 #include "harness/agents/options.h"
 
 namespace reprise {
@@ -19,9 +20,13 @@ struct Provider {
   std::chrono::seconds request_timeout{};
   Notify notify;
   std::shared_ptr<RecordedReplies> recorded;  // if set, these answer, and no server is reached
+  std::shared_ptr<PromptWatch> prompts = std::make_shared<PromptWatch>();
 };
 
 // From the options base_url, retries and request_timeout, and the environment. Throws InputError.
 Provider make_provider(const ModelApi& api, AgentOptions& options, const AgentRequest& request);
+
+// From the option api, which only OpenAI's API has, or else from the server. Throws InputError.
+const Dialect& take_dialect(const Provider& provider, AgentOptions& options);
 
 }  // namespace reprise

@@ -19,8 +19,10 @@ class NoRecordedReply : public std::runtime_error {
   NoRecordedReply() : std::runtime_error("the recording has no further reply") {}
 };
 
-// Whether the agent got this call's answer. The harness kept failed attempts to itself.
-bool reached_the_agent(const ModelCall& call);
+struct RecordedAnswer {
+  std::unique_ptr<Post> post;  // it has ended: without an answer, if none was left
+  bool was_retried = false;    // the recording sent the same request again
+};
 
 // Each reply is given once. Any thread may use it.
 class RecordedReplies {
@@ -32,8 +34,13 @@ class RecordedReplies {
   // arrive in any order; or else the first that is left. Null if none is.
   const ModelCall* take(std::string_view request);
 
-  // The same as a request that has ended: without an answer, if none was left.
-  std::unique_ptr<Post> answer(std::string_view request);
+  // The same, in the form of a server's answer.
+  RecordedAnswer answer(std::string_view request);
+
+  // Null if the recording has no call.
+  const ModelCall* first() const { return calls_.empty() ? nullptr : &calls_.front(); }
+
+  bool used_up();
 
  private:
   std::mutex mutex_;

@@ -1,9 +1,11 @@
 #include "harness/agents/model/response.h"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "harness/agents/json_input.h"
+#include "harness/agents/model/event_stream.h"
 #include "recorder/codec/text.h"
 
 namespace reprise {
@@ -11,98 +13,106 @@ namespace {
 
 using nlohmann::json;
 
-constexpr size_t quoted_error_bytes = 400;
-
-// No status or code marks this error across servers.
-constexpr auto context_full_phrases = std::to_array<std::string_view>({
-    "context_length_exceeded",  // OpenAI
-    "maximum context length",   // vLLM
-    "maximum model length",     // vLLM
-    "exceed_context_size",      // llama.cpp
-    "exceeds the context",      // Ollama
-    "prompt is too long",       // Anthropic
-    "exceed context limit",     // Anthropic
-});
-
-bool holds(std::string_view text, std::string_view phrase) {
-  return text.find(phrase) != std::string_view::npos;
+bool reports_failure(const ModelCall& call, const json& response) {
+  return call.status / 100 != 2 || error_in(response) != nullptr;
 }
 
-json event_data(std::string_view line) {
-  constexpr std::string_view field = "data:";
-  return line.starts_with(field) ? parse_json_or_null(line.substr(field.size())) : json();
+std::optional<ChatReply> reply_in(const ModelCall& call, const json& response) {
+  const Dialect* dialect = dialect_of(call.api);
+  if (dialect == nullptr || reports_failure(call, response)) return std::nullopt;
+  return dialect->read_reply(response);
 }
 
-// Counts are held to 32 bits, so that no sum of them wraps.
-uint64_t sum_of(const json& usage, std::initializer_list<std::string_view> keys) {
-  uint64_t sum = 0;
-  for (const std::string_view key : keys) {
-    const json& count = member(usage, key);
-    if (count.is_number_unsigned()) sum += std::min<uint64_t>(count.get<uint64_t>(), UINT32_MAX);
-  }
-  return sum;
+const json& error_or_whole(const json& response) {
+  const json* error = error_in(response);
+  return error != nullptr ? *error : response;
 }
 
 // A stream's counts are running totals, and some events hold only one of them.
 void raise_counts(ModelCall& call, const json& event) {
   for (const json* holder : {&event, &member(event, "message"), &member(event, "response")}) {
     const json& usage = member(*holder, "usage");
-    call.input_tokens = std::max({call.input_tokens, sum_of(usage, {"prompt_tokens"}),
-                                  sum_of(usage, {"input_tokens", "cache_creation_input_tokens",
-                                                 "cache_read_input_tokens"})});
-    call.output_tokens = std::max({call.output_tokens, sum_of(usage, {"completion_tokens"}),
-                                   sum_of(usage, {"output_tokens"})});
+    // Only Anthropic leaves these two out of its count of the input.
+    const uint64_t read = count_member(usage, "cache_read_input_tokens");
+    const uint64_t written = count_member(usage, "cache_creation_input_tokens");
+    call.input_tokens = std::max({call.input_tokens, count_member(usage, "prompt_tokens"),
+                                  count_member(usage, "input_tokens") + read + written});
+    call.output_tokens = std::max({call.output_tokens, count_member(usage, "completion_tokens"),
+                                   count_member(usage, "output_tokens")});
+    for (const json* details : {&usage, &member(usage, "prompt_tokens_details"),
+                                &member(usage, "input_tokens_details")}) {
+      call.cached_tokens =
+          std::max({call.cached_tokens, read, count_member(*details, "cached_tokens"),
+                    count_member(*details, "prompt_cache_hit_tokens")});
+      call.cache_write_tokens = std::max(
+          {call.cache_write_tokens, written, count_member(*details, "cache_write_tokens")});
+    }
   }
 }
 
 }  // namespace
 
-ResponseVerdict judge_response(int status, std::string_view body) {
-  const bool success = status / 100 == 2;
-  if (success) {
-    // Gateways send their errors with 200 once they have begun to answer.
-    const json value = parse_json_or_null(to_utf8(body));
-    if (!value.is_object()) return ResponseVerdict::transient;
-    if (member(value, "error").is_null()) return ResponseVerdict::answered;
-  }
-  if (status == 401 || status == 402 || status == 403) return ResponseVerdict::denied;
-  if (status == 429) {
-    return holds(body, "insufficient_quota") ? ResponseVerdict::denied : ResponseVerdict::transient;
-  }
-  const auto said = [body](std::string_view phrase) { return holds(body, phrase); };
-  if (status == 413 || std::ranges::any_of(context_full_phrases, said)) {
-    return ResponseVerdict::context_full;
-  }
-  if (success || status == 408 || status == 409 || status >= 500) return ResponseVerdict::transient;
-  return ResponseVerdict::bad_request;
+const Dialect* dialect_of(std::string_view path) {
+  if (path.ends_with("/completions")) return &chat_completions_dialect;
+  if (path.ends_with("/responses")) return &responses_dialect;
+  return path.ends_with("/messages") ? &messages_dialect : nullptr;
 }
 
-std::string error_text(std::string_view body) {
-  const std::string message = text_member(member(parse_json_or_null(body), "error"), "message");
-  return printable_line(message.empty() ? body : message, quoted_error_bytes);
+json whole_response(const ModelCall& call) {
+  const Dialect* dialect = dialect_of(call.api);
+  if (dialect == nullptr || !is_event_stream(call.response)) {
+    const std::string text = to_utf8(call.response);
+    json value = parse_json_or_null(text);
+    return value.is_structured() ? std::move(value) : json(text);
+  }
+  const std::vector<json> events = parse_events(call.response);
+  for (const json& event : events) {
+    if (const json* error = error_in(event)) return {{"error", *error}};
+    if (!event.is_object())
+      return {{"error", "the stream has an event that is cut off or garbled"}};
+  }
+  return dialect->join_events(events);
+}
+
+std::optional<ChatReply> read_reply(const ModelCall& call) {
+  return reply_in(call, whole_response(call));
+}
+
+ResponseVerdict judge_response(const ModelCall& call) {
+  const json response = whole_response(call);
+  if (reports_failure(call, response)) return judge_error(call.status, error_or_whole(response));
+  if (dialect_of(call.api) == nullptr && response.is_object()) return ResponseVerdict::answered;
+  switch (reply_in(call, response).value_or(ChatReply{.end = ReplyEnd::broken}).end) {
+    case ReplyEnd::whole:
+      return ResponseVerdict::answered;
+    case ReplyEnd::cut_off:
+      return ResponseVerdict::cut_off;
+    case ReplyEnd::refused:
+      return ResponseVerdict::refused;
+    case ReplyEnd::context_full:
+      return ResponseVerdict::context_full;
+    case ReplyEnd::broken:
+      break;
+  }
+  return ResponseVerdict::transient;
+}
+
+json error_of(const ModelCall& call) {
+  const json response = whole_response(call);
+  const Dialect* dialect = dialect_of(call.api);
+  if (dialect == nullptr || reports_failure(call, response)) return error_or_whole(response);
+  if (!dialect->read_reply(response)) {
+    return fmt::format("that is no reply of the {} API: {}", dialect->name, error_text(response));
+  }
+  return "the model did not finish its reply: " + json_line(response);
 }
 
 void count_tokens(ModelCall& call) {
-  const json whole = parse_json_or_null(to_utf8(call.response));
-  raise_counts(call, whole);
-  if (!whole.is_null()) return;
-  std::istringstream lines(call.response);
-  for (std::string line; std::getline(lines, line);) raise_counts(call, event_data(line));
-}
-
-bool ends_stream(std::string_view line) {
-  if (line.starts_with("data: [DONE]") || line.starts_with("data:[DONE]")) return true;
-  const std::string type = text_member(event_data(line), "type");
-  return type == "message_stop" || type == "response.completed" || reports_error(line);
-}
-
-bool reports_error(std::string_view line) {
-  return !member(event_data(line), "error").is_null();
-}
-
-bool holds_only_usage(std::string_view line) {
-  const json event = event_data(line);
-  return member(event, "choices").empty() && member(event, "usage").is_object();
+  if (is_event_stream(call.response)) {
+    for (const json& event : parse_events(call.response)) raise_counts(call, event);
+  } else {
+    raise_counts(call, parse_json_or_null(to_utf8(call.response)));
+  }
 }
 
 }  // namespace reprise

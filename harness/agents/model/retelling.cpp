@@ -5,34 +5,87 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/agents/action_json.h"
+#include "harness/agents/json_input.h"
+#include "harness/agents/model/response.h"
+#include "harness/agents/model/tool_calls.h"
 #include "recorder/codec/text.h"
 #include "recorder/model/names.h"
+#include "recorder/system/errors.h"
 
 namespace reprise {
+namespace {
+
+// Takes the first step off the history. Of a step that the policy undid, the agent saw only that.
+ToolResult take_result(std::span<const PastStep>& history, const std::string& id,
+                       const AgentView& view) {
+  const size_t shown = history.size() > 1 && is_policys_rollback(history[1].step) ? 1 : 0;
+  const Step& step = history[shown].step;
+  history = history.subspan(shown + 1);
+  return {id, step_text(step, view), step_failed(step)};
+}
+
+// Takes the steps that the reply's calls became off the history.
+std::vector<ToolResult> take_results(std::span<const PastStep>& history, const ChatReply& reply,
+                                     const AgentView& view) {
+  std::vector<ToolResult> results;
+  for (const ToolCall& call : reply.calls) {
+    std::string cause = "the episode was forked before it";
+    try {
+      const Action action = action_of(reply, results.size(), view.toolset);
+      if (!history.empty() && history.front().step.action == action) {
+        results.push_back(take_result(history, call.id, view));
+        continue;
+      }
+    } catch (const InputError& error) {
+      cause = error.what();
+    }
+    results.push_back({call.id, not_run_text(call, cause), true});
+  }
+  return results;
+}
+
+}  // namespace
 
 void retell(std::span<const PastStep> history, const std::string& instruction,
             const AgentView& view, Chat& chat) {
-  for (size_t index = 0; index < history.size(); ++index) {
-    const auto& [messages, step] = history[index];
+  while (!history.empty()) {
+    const Step& step = history.front().step;
     std::string said;
-    for (const auto& [role, text] : messages) {
+    for (const auto& [role, text] : history.front().messages) {
       if (role == Role::assistant) said += (said.empty() ? "" : "\n") + to_utf8(text);
       if (role == Role::user && text != instruction && !text.empty())
         chat.add_user_text(to_utf8(text));
     }
     if (step.action.tool == Tool::terminal) {
       chat.add_user_text("A person worked at a terminal of the machine:\n" + step_text(step, view));
+      history = history.subspan(1);
       continue;
     }
-    // Of a step that the policy undid, the agent saw only that.
-    const bool undone = index + 1 < history.size() && is_policys_rollback(history[index + 1].step);
-    const Step& shown = undone ? history[++index].step : step;
     const std::string id = fmt::format("step_{}", step.index);
     const std::string arguments =
         arguments_json(step.action).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
     chat.add_call(said, {id, std::string(name_of(step.action.tool)), arguments});
-    chat.add_results({{id, step_text(shown, view), step_failed(shown)}});
+    chat.add_results({take_result(history, id, view)});
   }
+}
+
+std::unique_ptr<Chat> resume_chat(std::span<const PastStep> history, const std::string& instruction,
+                                  const AgentView& view, const Dialect& dialect,
+                                  const ChatSettings& settings) {
+  const auto last = std::find_if(history.rbegin(), history.rend(),
+                                 [](const PastStep& past) { return past.call.has_value(); });
+  if (last == history.rend()) return nullptr;
+  const ModelCall& call = *last->call;
+  if (dialect_of(call.api) != &dialect || !read_reply(call)) return nullptr;
+  std::unique_ptr<Chat> chat = dialect.start_chat(settings);
+  if (!chat->take_over(parse_json_or_null(call.request))) return nullptr;
+
+  std::span<const PastStep> rest(std::prev(last.base()), history.end());
+  const size_t steps_before = rest.size();
+  chat->add_results(take_results(rest, chat->add_reply(whole_response(call)), view));
+  if (rest.size() == steps_before) return nullptr;  // a program made something else of the reply
+  retell(rest, instruction, view, *chat);
+  return chat;
 }
 
 }  // namespace reprise

@@ -9,6 +9,7 @@
 #include "harness/agents/json_input.h"
 #include "harness/agents/model/exchange.h"
 #include "harness/agents/model/keys.h"
+#include "harness/agents/program/stream_relay.h"
 #include "recorder/codec/text.h"
 
 namespace reprise {
@@ -25,13 +26,10 @@ std::string make_token() {
   return "reprise-" + to_hex(bytes);
 }
 
-// In a form that the libraries of both APIs read.
 void refuse(httplib::Response& response, int status, std::string_view message) {
   response.status = status;
   response.set_header("x-should-retry", "false");
-  response.set_content(
-      json_line({{"type", "error"}, {"error", {{"type", "api_error"}, {"message", message}}}}),
-      "application/json");
+  response.set_content(error_body(message), "application/json");
 }
 
 // Chat Completions counts a stream's tokens only if asked to.
@@ -110,7 +108,7 @@ class Endpoint::Server {
 
   // The key opens much more than models, so only their paths are passed on.
   bool is_model_path(const std::string& path) const {
-    const std::string usual = provider_.base_path + std::string(provider_.api->path);
+    const std::string usual = provider_.base_path + std::string(provider_.api->dialect->path);
     return path == usual || path == usual + "/count_tokens" ||
            path == provider_.base_path + "/responses" ||
            path == provider_.base_path + "/completions";
@@ -134,34 +132,42 @@ class Endpoint::Server {
   }
 
   void pass_on(ModelRequest request, bool usage_is_ours, httplib::Response& response) {
+    if (dialect_of(request.path) != nullptr) {
+      request.observe = [this](const CallOutcome& outcome) { relay_.set_last_outcome(outcome); };
+    }
     const auto exchange = std::make_shared<Exchange>(provider_, std::move(request), relay_);
-    relay_.set_broken_stream("");
     relay_.begin_call();
     const bool answered = exchange->send().has_value();
+    relay_.answer_call();
+    if (answered && exchange->streams()) {
+      stream(exchange, usage_is_ours, response);
+      return;
+    }
     relay_.end_call();
     if (!answered) {
       refuse(response, 408, "the episode is over");
-    } else if (!exchange->streams()) {
+    } else if (exchange->prompt_was_truncated()) {
+      response.status = 400;
+      response.set_content(truncation_error_body(*exchange), "application/json");
+    } else {
       response.status = exchange->call().status;
       response.set_content(exchange->call().response, "application/json");
-    } else {
-      response.set_chunked_content_provider(
-          "text/event-stream", [this, exchange, usage_is_ours](size_t, httplib::DataSink& sink) {
-            bool whole = false;
-            guarded([&] { whole = stream(*exchange, usage_is_ours, sink); });
-            return whole;
-          });
     }
   }
 
-  bool stream(Exchange& exchange, bool usage_is_ours, httplib::DataSink& sink) {
-    const bool whole = exchange.relay([&](const std::string& line) {
-      if (reports_error(line)) relay_.set_broken_stream(error_text(line));
-      return (usage_is_ours && holds_only_usage(line)) || sink.write(line.data(), line.size());
-    });
-    if (exchange.broke_off()) relay_.set_broken_stream(exchange.complaint());
-    if (whole) sink.done();
-    return whole;
+  void stream(const std::shared_ptr<Exchange>& exchange, bool usage_is_ours,
+              httplib::Response& response) {
+    const auto provide = [this, exchange, usage_is_ours](size_t, httplib::DataSink& sink) {
+      const auto write = [&sink](std::string_view text) {
+        return sink.write(text.data(), text.size());
+      };
+      bool whole = false;
+      guarded([&] { whole = relay_stream(*exchange, usage_is_ours, write); });
+      if (whole) sink.done();
+      return whole;
+    };
+    response.set_chunked_content_provider("text/event-stream", provide,
+                                          [this](bool /*whole*/) { relay_.end_call(); });
   }
 
   const Provider& provider_;

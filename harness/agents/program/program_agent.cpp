@@ -58,11 +58,14 @@ class ProgramAgent : public Agent {
     }
     rejected_calls_ = 0;
     Decision decision = await_decision(turn);
-    if (std::holds_alternative<Stop>(decision)) {
-      endpoint_.reset();
-      relay_.deliver(turn);
+    const auto* stop = std::get_if<Stop>(&decision);
+    if (stop == nullptr) return decision;
+    if (relay_.last_call_is_unanswered() && Clock::now() < turn.deadline()) {
+      throw HostError("the agent's program gave up while the provider had not answered");
     }
-    return decision;
+    endpoint_.reset();
+    relay_.deliver(turn);
+    return relay_.budget_refused() ? *stop : after_last_call(*stop);
   }
 
   void finish(const Conclusion& conclusion, const Step* unseen) override {
@@ -110,7 +113,7 @@ class ProgramAgent : public Agent {
 
   // Only its outcome tells whether a call's time is the agent's or an outage.
   void await_overdue_calls(Turn& turn) {
-    while (relay_.awaits_provider() && Clock::now() >= turn.deadline()) {
+    while (relay_.has_open_call() && Clock::now() >= turn.deadline()) {
       if (!wait_for_input(relay_.descriptor(), turn.wall_deadline())) {
         throw HostError("the provider has not answered, and the wall limit is reached");
       }
@@ -145,12 +148,26 @@ class ProgramAgent : public Agent {
     return std::nullopt;
   }
 
+  // A program that ends on a call without an answer ends because of it, however it takes its leave.
+  Stop after_last_call(Stop stop) const {
+    const CallOutcome& last = relay_.last_outcome();
+    switch (last.verdict) {
+      case ResponseVerdict::answered:
+        return stop;
+      case ResponseVerdict::cut_off:
+        return {"cut_off"};
+      case ResponseVerdict::refused:
+        return {"refused"};
+      case ResponseVerdict::context_full:
+        return {"context_overflow"};
+      default:
+        throw HostError("the agent's program ended once its last call had failed: " +
+                        last.complaint);
+    }
+  }
+
   Stop exited(Turn& turn, int status) {
     if (status == 0) return {};
-    if (!relay_.broken_stream().empty()) {
-      throw HostError("the agent's program failed once the provider had broken off a stream: " +
-                      relay_.broken_stream());
-    }
     if (relay_.awaits_provider()) {
       throw HostError("the agent's program failed while the provider had not answered");
     }

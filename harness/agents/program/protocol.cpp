@@ -36,10 +36,15 @@ ModelCall usage_of(const json& line) {
     throw InputError(
         fmt::format("usage needs \"{}\", a whole number from 0 to {}", key, UINT32_MAX));
   };
+  const auto count_or_zero = [&](std::string_view key) {
+    return member(line, key).is_null() ? 0 : count(key);
+  };
   return {.model = text_member(line, "model"),
           .status = 200,
           .input_tokens = count("input_tokens"),
-          .output_tokens = count("output_tokens")};
+          .output_tokens = count("output_tokens"),
+          .cached_tokens = count_or_zero("cached_tokens"),
+          .cache_write_tokens = count_or_zero("cache_write_tokens")};
 }
 
 ProgramLine call_of(const json& line, Toolset toolset) {
@@ -68,7 +73,7 @@ std::string start_line(const AgentRequest& request, const AgentView& view) {
             {"version", program_protocol_version},
             {"instruction", request.instruction},
             {"tools", tools_json("parameters", view.toolset)}};
-  for (const auto& [messages, step] : request.history) {
+  for (const auto& [messages, step, call] : request.history) {
     for (const auto& [role, text] : messages) {
       line["history"].push_back({{"type", "message"}, {"role", name_of(role)}, {"text", text}});
     }

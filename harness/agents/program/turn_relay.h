@@ -8,6 +8,7 @@
 
 #include "harness/agents/agent.h"
 #include "harness/agents/handoff.h"
+#include "harness/agents/model/exchange.h"
 
 namespace reprise {
 
@@ -21,22 +22,33 @@ class TurnRelay : public Turn {
   void close() { closed_ = true; }
   bool budget_refused() const { return budget_refused_; }
 
-  // How the provider broke off the last call's stream; empty if it did not.
-  const std::string& broken_stream() const { return broken_stream_; }
+  const CallOutcome& last_outcome() const { return last_outcome_; }
 
   bool has_called() const { return calls_begun_ > 0; }
-  bool awaits_provider() const { return calls_begun_ > calls_ended_; }
+  bool awaits_provider() const { return calls_begun_ > calls_answered_; }
+  bool last_call_is_unanswered() const { return last_call_is_unanswered_; }
+  bool has_open_call() const { return calls_begun_ > calls_ended_; }
 
-  // For the other threads. A call ends when its answer is whole or its stream begins.
+  // For the other threads. A call is answered when its response is whole or its stream begins, and
+  // ends when nothing more comes.
   void begin_call() {
-    errands_.push([this](Turn&) { ++calls_begun_; });
+    errands_.push([this](Turn&) {
+      ++calls_begun_;
+      last_call_is_unanswered_ = true;
+    });
+  }
+  void answer_call() {
+    errands_.push([this](Turn&) {
+      ++calls_answered_;
+      last_call_is_unanswered_ = false;
+    });
   }
   void end_call() {
     errands_.push([this](Turn&) { ++calls_ended_; });
   }
 
-  void set_broken_stream(const std::string& cause) {
-    errands_.push([this, cause](Turn&) { broken_stream_ = cause; });
+  void set_last_outcome(const CallOutcome& outcome) {
+    errands_.push([this, outcome](Turn&) { last_outcome_ = outcome; });
   }
 
   // `deliver` throws it.
@@ -62,6 +74,9 @@ class TurnRelay : public Turn {
   void record(const ModelCall& call) override {
     errands_.push([call](Turn& turn) { turn.record(call); });
   }
+  void record(const Finding& finding) override {
+    errands_.push([finding](Turn& turn) { turn.record(finding); });
+  }
 
   // It waits for a turn, so that no call starts after the last one and goes unrecorded. Nor
   // does one start while an earlier one is awaited past the deadline.
@@ -81,8 +96,10 @@ class TurnRelay : public Turn {
  private:
   mutable Handoff<std::function<void(Turn&)>> errands_;
   mutable bool budget_refused_ = false;
-  std::string broken_stream_;
+  CallOutcome last_outcome_;
+  bool last_call_is_unanswered_ = false;  // nor has any other been answered since it began
   uint64_t calls_begun_ = 0;
+  uint64_t calls_answered_ = 0;
   uint64_t calls_ended_ = 0;
   std::atomic<bool> closed_ = false;
 };

@@ -6,7 +6,7 @@
 #include "harness/agents/agent.h"
 #include "harness/agents/model/chat.h"
 #include "harness/agents/model/keys.h"
-#include "harness/agents/model/response.h"
+#include "harness/agents/model/provider.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -32,53 +32,56 @@ TEST_CASE("a model needs a key or a server") {
   CHECK_THROWS_AS(make_agent({.specification = "anthropic:m"}), InputError);
 }
 
-TEST_CASE("responses are judged by status and body") {
-  using enum ResponseVerdict;
-  CHECK(judge_response(200, R"({"error": null, "text": "prompt is too long"})") == answered);
-  CHECK(judge_response(200, R"({"error": {"code": 502}})") == transient);
-  CHECK(judge_response(200, R"({"choices": [)") == transient);
-  CHECK(judge_response(429, R"({"error": {"code": "insufficient_quota"}})") == denied);
-  CHECK(judge_response(403, "") == denied);
-  CHECK(judge_response(408, "") == transient);
-  CHECK(judge_response(413, "") == context_full);
-  CHECK(judge_response(400, "This model's maximum context length is 4096 tokens") == context_full);
-  CHECK(judge_response(500, R"({"error": {"type": "exceed_context_size_error"}})") == context_full);
-  CHECK(judge_response(400, "unknown field") == bad_request);
-  CHECK(judge_response(307, "") == bad_request);
+TEST_CASE(
+    "OpenAI itself is spoken to in the Responses API, and other servers in Chat Completions") {
+  const auto dialect = [](std::map<std::string, std::string> given) {
+    AgentOptions options(std::move(given));
+    return take_dialect(make_provider(*find_model_api("openai"), options, {}), options).path;
+  };
+  ::unsetenv("OPENAI_BASE_URL");
+  ::setenv("OPENAI_API_KEY", "none", 1);
+  CHECK(dialect({}) == "/responses");
+  CHECK(dialect({{"api", "chat"}}) == "/chat/completions");
+  CHECK(dialect({{"base_url", "https://EU.api.openai.com:443/v1/"}}) == "/responses");
+  CHECK(dialect({{"base_url", "https://api.openai.com.example/v1"}}) == "/chat/completions");
+  CHECK(dialect({{"base_url", "http://localhost/v1"}, {"api", "responses"}}) == "/responses");
+  ::unsetenv("OPENAI_API_KEY");
 }
 
-TEST_CASE("token counts that make no sense are not believed") {
-  ModelCall call{
-      .response = R"({"usage": {"prompt_tokens": -1, "completion_tokens": 18446744073709551615}})"};
-  count_tokens(call);
-  CHECK(call.input_tokens == 0);
-  CHECK(call.output_tokens == UINT32_MAX);
+TEST_CASE("a bad option is named") {
+  const auto cause_of = [](const std::string& name, const std::string& value) -> std::string {
+    std::map<std::string, std::string> options{{"base_url", "http://localhost/v1"}};
+    options[name] = value;
+    try {
+      make_agent({.specification = "openai:m", .options = options});
+    } catch (const InputError& error) {
+      return error.what();
+    }
+    return "";
+  };
+  for (const auto& [name, value, cause] : std::vector<std::array<std::string, 3>>{
+           {"temprature", "1",
+            "temprature: this agent takes only shown_bytes, rollback, system, reply_tokens"},
+           {"temperature", "nan", "'nan' is not a number from 0 to 2"},
+           {"retries", "-1", "not a whole number"},
+           {"extra", "[]", "needs a JSON object"},
+           {"extra", R"({"stream": true})", "may not set stream"},
+           {"base_url", "127.0.0.1:1", "needs a URL such as"},
+           {"api", "assistants", "'assistants' is not responses or chat"}}) {
+    const std::string given = cause_of(name, value);
+    CHECK_MESSAGE(given.find(cause) != std::string::npos, given);
+  }
 }
 
 TEST_CASE("a local server's loose tool calls are mended for the history") {
-  const auto chat = start_openai_chat({.model = "m"});
+  const auto chat = chat_completions_dialect.start_chat({.model = "m"});
   const ChatReply reply = chat->add_reply(R"({"choices": [{"message": {"tool_calls": [
-      {"function": {"name": "exec", "arguments": {"command": "ls"}}, "signature": "s"}]}}]})"_json)
-                              .value_or(ChatReply{});
+      {"function": {"name": "exec", "arguments": {"command": "ls"}}, "signature": "s"}]}}]})"_json);
   REQUIRE(reply.calls.size() == 1);
   CHECK(reply.calls[0].id == "call_1");
   CHECK(chat->request()["messages"] == R"([{"role": "assistant", "content": null, "tool_calls": [
       {"id": "call_1", "type": "function", "signature": "s",
        "function": {"name": "exec", "arguments": "{\"command\":\"ls\"}"}}]}])"_json);
-}
-
-TEST_CASE("refusals and a full context are told from a finished reply") {
-  const auto end_of = [](const std::unique_ptr<Chat>& chat, const char* response) {
-    return chat->add_reply(json::parse(response)).value_or(ChatReply{}).end;
-  };
-  const auto openai = start_openai_chat({});
-  const auto anthropic = start_anthropic_chat({});
-  CHECK(end_of(openai, R"({"choices": [{"message": {"refusal": "No."}}]})") == ReplyEnd::refused);
-  CHECK(end_of(openai, R"({"choices": [{"message": {}, "finish_reason": "content_filter"}]})") ==
-        ReplyEnd::refused);
-  CHECK(end_of(anthropic, R"({"content": [], "stop_reason": "refusal"})") == ReplyEnd::refused);
-  CHECK(end_of(anthropic, R"({"content": [], "stop_reason": "model_context_window_exceeded"})") ==
-        ReplyEnd::context_full);
 }
 
 }  // namespace

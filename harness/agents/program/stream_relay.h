@@ -1,0 +1,24 @@
+// Hands a provider's stream on to an agent's program as it comes.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "harness/agents/model/exchange.h"
+
+namespace reprise {
+
+// A stream that fails before any of the reply was handed on is asked for again, unseen by the
+// program. The end of a reply is held back until it is judged, so a failure never looks like one.
+// `write` returns false once the program has gone. Returns false if the connection must be broken.
+bool relay_stream(Exchange& exchange, bool hide_usage,
+                  const std::function<bool(std::string_view)>& write);
+
+// An error of Reprise's own, in a form that the libraries of all the APIs read.
+std::string error_body(std::string_view message, std::string_view code = "api_error");
+
+// What a program gets in place of the reply to a truncated prompt: the error of a full context.
+std::string truncation_error_body(const Exchange& exchange);
+
+}  // namespace reprise
