@@ -1,6 +1,5 @@
 #include "harness/batch/folder.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <unistd.h>
@@ -14,6 +13,8 @@
 #include "recorder/codec/text.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/files.h"
+#include "recorder/system/whole_files.h"
+#include "recorder/trace/destination.h"
 
 namespace reprise {
 namespace {
@@ -27,8 +28,8 @@ constexpr uint64_t max_batch_file_bytes = 16 * mib;
 constexpr size_t max_listed_changes = 20;
 
 // These change nothing about the episodes that ran without them. A policy counts by its digest.
-constexpr std::array without_effect{"--env", "--checkpoints", "--ask", "--on-alert",
-                                    "--suite-policy"};
+constexpr std::array without_effect{"--env",      "--checkpoints",  "--ask",
+                                    "--on-alert", "--suite-policy", "--sign"};
 
 // A name that is not fit for a file gets its hash appended, to keep it apart from others.
 std::string file_name(std::string_view name) {
@@ -52,13 +53,9 @@ Json read_batch_file(const fs::path& path) {
   return value;
 }
 
-// The file appears whole or not at all. The caller holds the folder's lock.
+// The caller holds the folder's lock.
 void write_batch_file(const fs::path& path, const Json& value) {
-  const fs::path draft = fs::path(path) += ".new";
-  const Descriptor file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
-  write_all(file.get(), value.dump(2) + "\n");
-  checked(::fsync(file.get()), "write " + path.string());
-  fs::rename(draft, path);
+  write_whole_file(path, value.dump(2) + "\n");
 }
 
 std::optional<std::string> stored_date(const fs::path& path) {
@@ -112,6 +109,11 @@ uint64_t count_finished(const fs::path& folder) {
   return count;
 }
 
+void refuse_live_traces_in(const fs::path& folder) {
+  std::error_code missing;
+  for (const fs::path& file : fs::directory_iterator(folder, missing)) refuse_live_trace(file);
+}
+
 }  // namespace
 
 fs::path TrialFiles::next_error() const {
@@ -141,6 +143,9 @@ BatchFolder::BatchFolder(fs::path path, BatchPlan& plan, bool force)
   std::vector<std::string>& date = plan.options["--date"];
   if (date.empty()) date = {stored.value_or(format_date(now))};
   if (!force) refuse_changes();
+  for (const Series& series : plan.series()) {
+    if (!is_current(series)) refuse_live_traces_in(folder_of(series));
+  }
   if (date.front() != stored) {
     write_batch_file(path_ / "batch.json",
                      {{"reprise_batch", format_version}, {"date", date.front()}});

@@ -1,1 +1,2 @@
 portable_sources += files('descriptor.cpp', 'files.cpp', 'relay.cpp')
+recorder_sources += files('whole_files.cpp')

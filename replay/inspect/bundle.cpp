@@ -1,6 +1,5 @@
 #include "replay/inspect/bundle.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 
@@ -13,7 +12,7 @@
 #include "recorder/codec/text.h"
 #include "recorder/model/names.h"
 #include "recorder/schema/protocol.capnp.h"
-#include "recorder/system/descriptor.h"
+#include "recorder/trace/destination.h"
 
 namespace reprise {
 namespace {
@@ -123,6 +122,7 @@ void Bundle::check_room(const fs::path& target, bool force) const {
     const fs::path place = place_of(target, path);
     const fs::file_status there = fs::symlink_status(place);
     const std::string name = printable_line(place.string());
+    if (fs::is_regular_file(there)) refuse_live_trace(place);
     if (fs::is_directory(there)) {
       if (!S_ISDIR(entry.mode)) throw InputError(name + " is a folder, which no file replaces");
       shared_folders.insert(path);
@@ -134,26 +134,29 @@ void Bundle::check_room(const fs::path& target, bool force) const {
   }
 }
 
-// Every folder on the way to an entry is an earlier entry, and so was found or made to be no link.
-void Bundle::write(const fs::path& target, bool force) const {
-  check_room(target, force);
+// Every folder on the way to an entry is an earlier entry, and so is found or made to be no link.
+void Bundle::add_to(WholeFiles& files, const fs::path& target) const {
   for (const auto& [path, entry] : entries_) {
     const fs::path place = place_of(target, path);
-    if (S_ISDIR(entry.mode) && fs::is_directory(fs::symlink_status(place))) continue;
-    if (force) ::unlink(place.c_str());
     const mode_t permissions = entry.mode & ACCESSPERMS;
     if (S_ISDIR(entry.mode)) {
-      checked(::mkdir(place.c_str(), permissions | S_IRWXU), "make " + place.string());
+      files.add_folder(place, permissions | S_IRWXU);
     } else if (S_ISLNK(entry.mode)) {
-      fs::create_symlink(entry.content, place);
+      files.add_link(place, entry.content);
     } else {
-      const Descriptor file =
-          open_file(place, O_WRONLY | O_CREAT | O_EXCL, permissions | S_IRUSR | S_IWUSR);
-      write_all(file.get(), entry.content);
+      DraftFile& file = files.add_file(place, permissions | S_IRUSR | S_IWUSR);
+      file.write(entry.content);
       const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {entry.modified_seconds, 0}}};
-      ::futimens(file.get(), times.data());
+      ::futimens(file.descriptor(), times.data());
     }
   }
+}
+
+void Bundle::write(const fs::path& target, bool force) const {
+  check_room(target, force);
+  WholeFiles files;
+  add_to(files, target);
+  files.commit();
 }
 
 }  // namespace reprise

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "recorder/system/whole_files.h"
+
 namespace reprise {
 
 inline constexpr size_t max_bundle_entries = 100'000;
@@ -37,6 +39,9 @@ class Bundle {
   // that is taken is replaced if `force` says so, and never written through; if not, that is an
   // InputError, and nothing has been written.
   void write(const std::filesystem::path& target, bool force) const;
+
+  // The same as part of a larger whole, for a caller that has checked the room.
+  void add_to(WholeFiles& files, const std::filesystem::path& target) const;
 
  private:
   struct Entry {

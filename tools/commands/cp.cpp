@@ -119,9 +119,12 @@ ExitStatus cp(const CpOptions& options) {
   const std::vector<PathCopy> copies = plan_copies(options, trace.header().task.workdir);
   const std::vector<Bundle> bundles = fetch(trace, step, copies, options.force);
 
+  WholeFiles files;
+  for (size_t i = 0; i < copies.size(); ++i) bundles[i].add_to(files, copies[i].target);
+  files.commit();
+
   Json copied = Json::array();
   for (size_t i = 0; i < copies.size(); ++i) {
-    bundles[i].write(copies[i].target, options.force);
     copied.push_back(report(copies[i], bundles[i], options.json));
   }
   if (options.json) print_json({{"step", step}, {"copied", copied}});

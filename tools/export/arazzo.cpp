@@ -138,6 +138,7 @@ void export_arazzo(const TraceReader& trace, const OutputDestination& destinatio
   OutputFile second({description, destination.force});
   first.write(pretty(workflow.arazzo(info, "./" + description.filename().string())));
   second.write(pretty(workflow.openapi(info)));
+  first.flush();
   second.finish();
   first.finish();
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "recorder/system/descriptor.h"
+#include "recorder/system/whole_files.h"
 
 namespace reprise {
 
@@ -21,20 +21,23 @@ class OutputFile {
   explicit OutputFile(const OutputDestination& destination);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
 
   void write(std::string_view bytes);
+
+  // Passes on what is buffered, and so finds out whether there is room for it.
+  void flush();
 
   // Until this is called, a file that is to be replaced stays as it was.
   void finish();
 
  private:
-  void flush();
-
-  std::filesystem::path path_;
-  std::filesystem::path draft_;  // empty for a pipe or a device, which is written as it is
-  Descriptor file_;
+  WholeFiles files_;
+  DraftFile* draft_ = nullptr;
+  Descriptor stream_;  // a pipe or a device, which is written as it is
   std::string buffer_;
 };
+
+// Writes a whole result at once, in place of any older one.
+void write_report(const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace reprise

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "recorder/codec/text.h"
-#include "recorder/system/files.h"
+#include "tools/export/output_file.h"
 
 namespace reprise {
 namespace {
@@ -42,7 +42,7 @@ void write_junit(const std::filesystem::path& path, const std::string& suite,
                        escaped(suite), escaped(test.name), test.wall.count(),
                        element("failure", test.failure), element("error", test.error));
   }
-  write_file(path, xml + "</testsuite>\n");
+  write_report(path, xml + "</testsuite>\n");
 }
 
 }  // namespace reprise
