@@ -2,34 +2,17 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <map>
 
 #include "harness/images/catalog.h"
 #include "harness/images/kernel.h"
-#include "harness/store/trace_notes.h"
-#include "recorder/trace/format.h"
-#include "recorder/trace/reader.h"
 
 namespace reprise {
 namespace {
 
 namespace fs = std::filesystem;
 
-// What the traces in the folder need now. None if that cannot be told.
-std::optional<std::set<Entry>> needs_in(const fs::path& folder) try {
-  std::set<Entry> needs;
-  if (!fs::exists(folder)) return needs;
-  for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
-    if (file.is_regular_file() && looks_like_trace(file))
-      needs.merge(entries_of(TraceReader(file).header().machine));
-  }
-  return needs;
-} catch (const std::runtime_error&) {
-  return std::nullopt;
-}
-
-std::map<Entry, Worth> find_worths(const Store& store) {
+std::map<Entry, Worth> find_worths(const Store& store, const TraceNeeds& needs) {
   std::map<Entry, Worth> worths;
   for (const ImageEntries& image : image_entries(store)) {
     // A scenario's Dockerfile can be built again.
@@ -39,11 +22,7 @@ std::map<Entry, Worth> find_worths(const Store& store) {
   for (const Kernel& kernel : known_kernels(store)) {
     worths[blob_entry(kernel.vmlinux)] = worths[blob_entry(kernel.modules)] = Worth::named;
   }
-  std::map<fs::path, std::set<Entry>> noted;
-  for (TraceNote& note : trace_notes(store)) noted[note.folder].merge(note.needs);
-  for (const auto& [folder, needs] : noted) {
-    for (const Entry& entry : needs_in(folder).value_or(needs)) worths[entry] = Worth::needed;
-  }
+  for (const Entry& entry : needs.of_found) worths[entry] = Worth::needed;
   return worths;
 }
 
@@ -66,7 +45,7 @@ uint64_t disk_bytes(const fs::path& path) {
 }  // namespace
 
 // Entries are listed before traces are, so that none is older than what is known of its use.
-std::vector<StoreItem> take_inventory(const Store& store) {
+Inventory take_inventory(const Store& store) {
   std::vector<StoreItem> items;
   const auto list = [&](std::string_view folder, Worth worth) {
     std::error_code gone;
@@ -79,13 +58,17 @@ std::vector<StoreItem> take_inventory(const Store& store) {
   for (const std::string_view folder : cache_folders) list(folder, Worth::cache);
   for (const std::string_view folder : {"blobs", "snapshots"}) list(folder, Worth::unused);
 
-  const std::map<Entry, Worth> worths = find_worths(store);
+  TraceNeeds needs = find_needs(store);
+  const std::map<Entry, Worth> worths = find_worths(store, needs);
+  std::set<Entry> of_missing;
+  for (const MissingTrace& trace : needs.missing) {
+    of_missing.insert(trace.note.needs.begin(), trace.note.needs.end());
+  }
   for (StoreItem& item : items) {
     if (worths.contains(item.entry)) item.worth = worths.at(item.entry);
+    item.missing_trace_needs_it = of_missing.contains(item.entry);
   }
-  std::ranges::sort(items, {},
-                    [](const StoreItem& item) { return std::pair(item.worth, item.last_used); });
-  return items;
+  return {std::move(items), std::move(needs)};
 }
 
 }  // namespace reprise

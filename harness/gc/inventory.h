@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "harness/gc/needs.h"
 #include "harness/store/entries.h"
 #include "harness/store/store.h"
 
@@ -18,12 +19,18 @@ enum class Worth : uint8_t {
 
 struct StoreItem {
   Entry entry;
-  Worth worth = Worth::cache;
-  uint64_t size_bytes = 0;  // on the disk
+  Worth worth = Worth::cache;  // without regard to missing traces
+  uint64_t size_bytes = 0;     // on the disk
   std::filesystem::file_time_type last_used;
+  bool missing_trace_needs_it = false;
 };
 
-// By worth, and then the longest unused first. It holds nothing and counts as no use.
-std::vector<StoreItem> take_inventory(const Store& store);
+struct Inventory {
+  std::vector<StoreItem> items;
+  TraceNeeds needs;
+};
+
+// It holds nothing and counts as no use.
+Inventory take_inventory(const Store& store);
 
 }  // namespace reprise

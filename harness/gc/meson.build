@@ -1,1 +1,1 @@
-harness_sources += files('collector.cpp', 'inventory.cpp')
+harness_sources += files('collector.cpp', 'inventory.cpp', 'needs.cpp')

@@ -16,7 +16,7 @@ namespace {
 using Json = nlohmann::json;
 
 Sha256 store_layer(const Store& store, const std::filesystem::path& file, const Sha256& expected) {
-  if (store.has(expected)) return expected;
+  if (store.has_sound(expected)) return expected;
   const Scratch work = store.scratch();
   ArchiveReader::decompress_file(file, work.path() / "layer");
   if (store.adopt(work.path() / "layer") != expected) {

@@ -1,4 +1,5 @@
 harness_sources += files(
+  'damage.cpp',
   'entries.cpp',
   'lock.cpp',
   'machine_parts.cpp',

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "harness/store/damage.h"
 #include "harness/store/entries.h"
 #include "harness/store/lock.h"
 #include "recorder/codec/text.h"
@@ -73,7 +74,7 @@ Scratch Store::scratch() const {
 
 Sha256 Store::add(std::string_view bytes) const {
   const Sha256 hash = Sha256::of(bytes);
-  if (has(hash)) return hash;
+  if (has_sound(hash)) return hash;
   const Scratch work = scratch();
   write_file(work.path() / "blob", bytes);
   return adopt(work.path() / "blob");
@@ -92,6 +93,15 @@ bool Store::has(const Sha256& hash) const {
   return fs::exists(root_ / blob_entry(hash));
 }
 
+bool Store::has_sound(const Sha256& hash) const {
+  if (!has(hash)) return false;
+  try {
+    return Sha256::of_file(root_ / blob_entry(hash)) == hash;
+  } catch (const HostError&) {
+    return false;
+  }
+}
+
 fs::path Store::blob(const Sha256& hash, std::string_view what) const {
   if (!has(hash)) {
     throw HostError(
@@ -102,10 +112,11 @@ fs::path Store::blob(const Sha256& hash, std::string_view what) const {
 }
 
 void Store::adopt_snapshot(const fs::path& folder_in_scratch, const Sha256& digest) const {
+  write_checksums(folder_in_scratch);
   for (const fs::directory_entry& file : fs::recursive_directory_iterator(folder_in_scratch)) {
     if (file.is_regular_file()) seal(file.path());
   }
-  hold_entry(root_, snapshot_entry(digest));
+  discard_snapshot_if_damaged(digest);
   std::error_code failure;
   fs::rename(folder_in_scratch, root_ / snapshot_entry(digest), failure);
   // A snapshot that is there already holds the same state, and may be in use.
@@ -119,6 +130,16 @@ std::optional<fs::path> Store::snapshot(const Sha256& digest) const {
   fs::path folder = root_ / snapshot_entry(digest);
   if (!fs::exists(folder)) return std::nullopt;
   return folder;
+}
+
+// A machine that runs on it has its files open, and goes on.
+void Store::discard_snapshot_if_damaged(const Sha256& digest) const {
+  hold_entry(root_, snapshot_entry(digest));
+  const fs::path folder = root_ / snapshot_entry(digest);
+  if (!fs::exists(folder) || is_sound_snapshot(folder)) return;
+  const Scratch bin = scratch();
+  std::error_code gone;
+  fs::rename(folder, bin.path() / "damaged", gone);
 }
 
 fs::path Store::reference_file(std::string_view group, std::string_view key) const {

@@ -29,12 +29,15 @@ class Store {
   Sha256 add(std::string_view bytes) const;
   Sha256 adopt(const std::filesystem::path& file_in_scratch) const;
   bool has(const Sha256& hash) const;
+  // Reads it all, to see that it still has its hash. `add` and `adopt` replace one that does not.
+  bool has_sound(const Sha256& hash) const;
   // Throws a HostError that names `what` ("kernel", "image") if it is missing.
   std::filesystem::path blob(const Sha256& hash, std::string_view what) const;
 
   // Boot snapshots: folders of sparse files, named by the digest of the state that they hold.
   void adopt_snapshot(const std::filesystem::path& folder_in_scratch, const Sha256& digest) const;
   std::optional<std::filesystem::path> snapshot(const Sha256& digest) const;
+  void discard_snapshot_if_damaged(const Sha256& digest) const;
 
   // References: a small value under any key, in groups such as "images".
   std::optional<std::string> reference(std::string_view group, std::string_view key) const;

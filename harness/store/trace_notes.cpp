@@ -56,8 +56,12 @@ void note_trace(const Store& store, const fs::path& trace, const Machine& machin
   if (note.folder.native().starts_with(scratch.native())) return;
   for (const Entry& need : note.needs) use_entry(store.root(), need);
   use_entry(store.root(), note.entry());
-  if (!store.reference(trace_group, key_of(note)))
-    store.set_reference(trace_group, key_of(note), "");
+  add_note(store, note);
+}
+
+void add_note(const Store& store, const TraceNote& note) {
+  if (store.reference(trace_group, key_of(note))) return;
+  store.set_reference(trace_group, key_of(note), "");
 }
 
 std::vector<TraceNote> trace_notes(const Store& store) {

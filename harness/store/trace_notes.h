@@ -1,4 +1,5 @@
-// Where the store has seen traces, and what they need of it. `gc` keeps that.
+// Where the store has seen traces, and what they need of it. `gc` keeps that, wherever a trace
+// goes afterwards, until the user has it forget the note.
 //
 // It notes folders and not files. So a trace can be renamed, as a batch does, and ten thousand
 // trials on one machine make one note.
@@ -19,7 +20,7 @@ std::set<Entry> entries_of(const Machine& machine);
 
 struct TraceNote {
   std::filesystem::path folder;  // absolute, and without links
-  std::set<Entry> needs;         // for when the folder cannot be read
+  std::set<Entry> needs;
 
   static TraceNote of(const std::filesystem::path& trace, const Machine& machine);
 
@@ -30,6 +31,9 @@ struct TraceNote {
 // Also counts as a use of all that the trace needs. It does nothing in a store that can only be
 // read.
 void note_trace(const Store& store, const std::filesystem::path& trace, const Machine& machine);
+
+// This counts as no use.
+void add_note(const Store& store, const TraceNote& note);
 
 std::vector<TraceNote> trace_notes(const Store& store);
 

@@ -3,19 +3,22 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include <set>
 
 #include "harness/backends/backends.h"
 #include "harness/host/interrupt.h"
 #include "harness/images/archive_reader.h"
+#include "harness/store/damage.h"
 #include "harness/store/machine_parts.h"
+#include "harness/store/trace_notes.h"
 #include "harness/tcg/snapshot.h"
 #include "harness/vm/machine_files.h"
 #include "recorder/system/files.h"
 #include "recorder/system/mapping.h"
-#include "recorder/trace/verify.h"
 #include "replay/pack/manifest.h"
+#include "replay/verify/verify.h"
 
 namespace reprise {
 namespace {
@@ -85,18 +88,21 @@ class Packer {
 
   void add_trace(const fs::path& name, const fs::path& path) {
     const TraceReader trace(path);
-    verify_trace(trace);
+    verify_episode(trace);
     const Machine& machine = trace.header().machine;
     require_parts(store_, machine);
     add("traces" / name, path, Sha256::of_file(path));
     contents_.traces.push_back(name);
     for (const auto& [kind, hash] : parts_of(machine)) {
-      if (add("blobs/" + hash.hex(), store_.blob(hash, kind), hash)) ++contents_.blobs;
+      if (!add(blob_entry(hash), store_.blob(hash, kind), hash)) continue;
+      if (!store_.has_sound(hash)) refuse(kind, path, blob_entry(hash));
+      ++contents_.blobs;
     }
     // Any other back end's snapshot is of no use on another host.
     if (find_backend(trace.header().backend).exact_replay &&
         snapshots_.insert(machine.snapshot).second)
-      add_snapshot(machine);
+      add_snapshot(machine, path);
+    note_trace(store_, path, machine);
   }
 
   PackContents write(const Write& sink, const Notify& notify) const {
@@ -116,11 +122,19 @@ class Packer {
   }
 
  private:
+  [[noreturn]] void refuse(std::string_view kind, const fs::path& trace, const Entry& entry) const {
+    throw DamagedData(fmt::format("cannot pack the {} of {}: {}", kind, trace.string(),
+                                  describe_damage(store_, entry)));
+  }
+
   // One that the store has lost is booted again where it is needed.
-  void add_snapshot(const Machine& machine) {
+  void add_snapshot(const Machine& machine, const fs::path& trace) {
     std::optional<fs::path> folder = store_.snapshot(machine.snapshot);
     if (!folder) folder = store_.snapshot(unpacked_name(machine));
     if (!folder) return;
+    if (!is_sound_snapshot(*folder)) {
+      refuse("boot snapshot", trace, folder->lexically_relative(store_.root()));
+    }
     ++contents_.snapshots;
     const fs::path name = "snapshots/" + machine.snapshot.hex();
     for (const char* file : {vm::ram_file, vm::disk_file})

@@ -16,7 +16,8 @@ struct PackContents {
   size_t snapshots = 0;
 };
 
-// `traces` has each file under its path in the pack. They are verified first.
+// `traces` has each file under its path in the pack. They are verified first, with all that they
+// need of the store, and damage is DamagedData.
 PackContents write_pack(const Store& store,
                         const std::map<std::filesystem::path, std::filesystem::path>& traces,
                         const std::function<void(std::string_view)>& write, const Notify& notify);

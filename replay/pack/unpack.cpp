@@ -9,9 +9,11 @@
 #include "harness/tcg/snapshot.h"
 #include "recorder/codec/text.h"
 #include "recorder/system/errors.h"
-#include "recorder/trace/verify.h"
+#include "recorder/system/whole_files.h"
+#include "recorder/trace/destination.h"
 #include "replay/pack/manifest.h"
 #include "replay/pack/pack.h"
+#include "replay/verify/verify.h"
 
 namespace reprise {
 namespace {
@@ -61,6 +63,7 @@ class Unpacker {
       if (!fs::exists(there)) continue;
       if (!fs::is_regular_file(there))
         throw InputError(place.string() + " exists, and is not a file");
+      refuse_live_trace(place);
       if (!force && Sha256::of_file(place) != manifest_.at(name).hash) {
         throw InputError(place.string() + " exists; --force replaces it");
       }
@@ -98,7 +101,7 @@ class Unpacker {
   void check_traces() {
     for (const auto& [name, place] : traces_) {
       const TraceReader trace(work_.path() / name);
-      verify_trace(trace);
+      verify_episode(trace);
       const Machine& machine = machines_[name] = trace.header().machine;
       for (const auto& [kind, hash] : parts_of(machine)) {
         if (!manifest_.contains(blob_entry(hash)))
@@ -112,6 +115,7 @@ class Unpacker {
       if (!whole || tcg::hash_snapshot(snapshot, machine) != machine.snapshot) {
         throw DamagedData("a boot snapshot does not have its digest");
       }
+      digests_.push_back(machine.snapshot);
     }
   }
 
@@ -119,18 +123,21 @@ class Unpacker {
   PackContents put_in_place() const {
     PackContents contents{.blobs = blobs_.size(), .snapshots = snapshots_.size()};
     for (const Sha256& hash : blobs_) {
-      if (!store_.has(hash)) store_.adopt(work_.path() / blob_entry(hash));
+      if (!store_.has_sound(hash)) store_.adopt(work_.path() / blob_entry(hash));
     }
     for (const auto& [name, folder] : snapshots_) store_.adopt_snapshot(folder, name);
+    // A snapshot that the store booted itself would be used before the pack's.
+    for (const Sha256& digest : digests_) store_.discard_snapshot_if_damaged(digest);
+
+    WholeFiles files;
     for (const auto& [name, place] : traces_) {
-      fs::create_directories(place.parent_path());
-      const fs::path draft = fs::path(place) += ".partial";
-      fs::remove(draft);
-      fs::copy_file(work_.path() / name, draft);
-      fs::rename(draft, place);
+      refuse_live_trace(place);
+      files.add_parents(place);
+      files.add_file(place).copy_from(work_.path() / name);
       note_trace(store_, place, machines_.at(name));
       contents.traces.push_back(place);
     }
+    files.commit();
     return contents;
   }
 
@@ -144,6 +151,7 @@ class Unpacker {
   std::map<std::string, Machine> machines_;
   std::set<Sha256> blobs_;
   std::map<Sha256, fs::path> snapshots_;  // by the name that each is to have
+  std::vector<Sha256> digests_;           // of the snapshots
 };
 
 }  // namespace

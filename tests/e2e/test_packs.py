@@ -1,21 +1,26 @@
-"""`pack`, `unpack` and `gc`, on a small image."""
+"""`pack`, `unpack` and `gc` on a small image, and the files that commands write from its traces."""
 
+import contextlib
+import fcntl
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import tarfile
 import time
+from pathlib import Path
 
 import pytest
-from driver import BINARY, HANG_SECONDS, ROOT, Reprise
+from driver import BINARY, HANG_SECONDS, ROOT, Reprise, wait_until
 from forgery import zstd
 from manual import code_blocks
 from ordinary_user import OrdinaryUser
 from puppet import Puppet
-from stores import give_own_store
-from tiny_images import busybox_layer, docker_archive, scenario
+from small_disk import on_small_disk
+from stores import give_linked_store, give_own_store, shared_store
+from tiny_images import SMALL, busybox_layer, docker_archive, scenario, sha256
 
 DAY = 86400
 
@@ -24,13 +29,14 @@ DAY = 86400
 def packed(tmp_path_factory):
     """A folder with the traces in suite/, and suite.pack."""
     reprise = Reprise(tmp_path_factory.mktemp("packs"))
-    give_own_store(reprise)
+    reprise("image", "build")
+    give_linked_store(reprise, shared_store())
     archive = docker_archive(reprise.folder / "tiny.tar", [busybox_layer()])
     reprise("image", "import", archive, "--name", "reprise/packed")
     task = scenario(reprise.folder / "task", 'docker_image = "reprise/packed"')
     (reprise.folder / "suite/deep").mkdir(parents=True)
-    for name in "one.trace", "deep/twö.trace":
-        reprise("run", task, "--agent", reprise.script("echo hi >/a"), "-o", f"suite/{name}")
+    reprise("run", task, "--agent", reprise.script("echo hi >/a"), *SMALL, "-o", "suite/one.trace")
+    shutil.copy(reprise.folder / "suite/one.trace", reprise.folder / "suite/deep/twö.trace")
     contents = reprise.json("pack", "suite", "-o", "suite.pack")
     assert (len(contents["traces"]), contents["blobs"], contents["snapshots"]) == (2, 6, 1)
     return reprise.folder
@@ -117,7 +123,7 @@ def test_a_changed_page_of_the_snapshot_is_found(reprise, packed, store):
     assert entries(store) == []
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_manuals_workflow_replays_in_the_oci_image(reprise, packed):
     def run(*command):
         env = reprise.env | {"REPRISE_BINARY": str(BINARY)}
@@ -131,6 +137,89 @@ def test_the_manuals_workflow_replays_in_the_oci_image(reprise, packed):
     podman = "podman --runtime runc --root storage --runroot /run/$$ --storage-driver vfs"
     run("bash", "-euc", job.replace("podman run", f"podman run {limits}").replace("podman", podman))
     assert (reprise.folder / "replay.xml").read_text().count("<testcase") == 2
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pack {suite} -o small/out --force",
+        "unpack {suite}.pack -o small/new/folder",
+        "cp {suite}/one.trace /etc /bin/busybox small --force",
+        "score {suite} --csv small/out",
+        "score {suite} --junit small/out",
+        "export {suite}/one.trace --format perfetto -o small/out --force",
+        "view {suite}/one.trace -o small/out --force",
+    ],
+    ids=lambda command: command.split()[0],
+)
+def test_a_full_disk_leaves_no_part_of_a_file_and_the_older_one_whole(reprise, packed, command):
+    reprise.env["REPRISE_HOME"] = str(packed / "store")
+    arguments = [word.format(suite=packed / "suite") for word in command.split()]
+    size = "64k" if arguments[0] == "cp" else "4k"  # so that cp's first files fit
+    done = on_small_disk(reprise, size, *arguments, before="echo older >small/out")
+    assert done.returncode == 3, done.stderr
+    assert re.search("cannot write small/.*: No space left on device", done.stderr)
+    left = {path.name: path.read_text() for path in (reprise.folder / "small").iterdir()}
+    assert left == {"out": "older\n"}
+
+
+def test_a_killed_pack_leaves_nothing(reprise, packed):
+    reprise.env["REPRISE_HOME"] = str(packed / "store")
+
+    def has_opened_its_output():
+        with contextlib.suppress(OSError):
+            files = Path(f"/proc/{pack.pid}/fd").iterdir()
+            return any(file.readlink().parent == reprise.folder for file in files)
+
+    with (packed / "store/locks/entries").open("a") as locks:
+        fcntl.lockf(locks, fcntl.LOCK_EX)  # as `gc` does, which makes `pack` wait
+        with reprise.start("pack", packed / "suite", "-o", "cut.pack") as pack:
+            wait_until(has_opened_its_output)
+            pack.kill()
+    assert list(reprise.folder.iterdir()) == []
+
+
+def test_a_report_keeps_the_link_and_the_mode_of_the_file_that_it_replaces(reprise, packed):
+    real = reprise.folder / "real.csv"
+    real.touch(mode=0o600)
+    (reprise.folder / "link.csv").symlink_to("real.csv")
+    reprise("score", packed / "suite", "--csv", "link.csv")
+    assert (real.read_text()[:11], real.stat().st_mode & 0o777) == ("agent,task,", 0o600)
+    assert reprise("score", packed / "suite", "--csv", "/dev/stdout").stdout[:11] == "agent,task,"
+
+
+def spoil(file):
+    file.chmod(0o644)
+    with file.open("r+b") as content:
+        content.write(b"spoilt")
+
+
+def test_damage_in_the_store_is_found_never_packed_and_mended_by_a_sound_copy(
+    reprise, packed, store
+):
+    reprise("unpack", packed / "suite.pack", "-o", "out")
+    (image,) = reprise.json("image", "import", packed / "tiny.tar")["images"]
+    root = store / "blobs" / image["root"]
+    layer = store / "blobs" / sha256(busybox_layer())
+    (snapshot,) = (store / "snapshots").iterdir()
+    for file in root, layer, snapshot / "ram":
+        spoil(file)
+
+    def refusal():
+        error = reprise("pack", "out", "-o", "bad.pack", status=1).stderr
+        assert "`reprise unpack`" in error and not (reprise.folder / "bad.pack").exists()
+        return error
+
+    check = reprise.json("doctor", status=3)["checks"][0]
+    found = {line.split(" is damaged")[0] for line in check["detail"].splitlines()}
+    assert (check["ok"], found) == (False, {str(root), str(layer), str(snapshot)})
+    assert f"{root} is damaged" in refusal()
+    reprise("image", "import", packed / "tiny.tar")
+    assert f"{snapshot} is damaged" in refusal()
+    spoil(root)
+    reprise("unpack", packed / "suite.pack", "-o", "out")
+    assert reprise.json("doctor")["checks"][0]["ok"]
+    reprise("replay", "out/one.trace")
 
 
 def age(store, days):
@@ -159,8 +248,14 @@ def test_gc_drops_caches_first_and_keeps_what_a_known_trace_needs(reprise, packe
     reprise("replay", "out/one.trace")
 
     (reprise.folder / "out").rename(reprise.folder / "moved")
-    assert reprise.json("gc", "--max-size", 0, "--dry-run")["left_bytes"] == 0
-    assert reprise.json("gc", "--max-size", 0, "--keep", "moved")["removed"] == []
+    folders = [str(reprise.folder / name) for name in ("out", "out/deep")]
+    kept = reprise.json("gc", "--max-size", 0)
+    assert (kept["removed"], kept["missing_from"]) == ([], folders)
+    assert kept["held_for_missing_bytes"] == kept["left_bytes"] > 0
+    assert "is kept for traces that are no longer in" in reprise("gc").stdout
+    assert reprise.json("gc", "--forget-missing", "--dry-run")["left_bytes"] == 0
+    forgotten = reprise.json("gc", "--max-size", 0, "--forget-missing", "--keep", "moved")
+    assert (forgotten["removed"], reprise.json("gc")["missing_from"]) == ([], [])
     reprise("gc", "--max-size", 0, "--all")
     assert entries(store) == []
     assert "is missing" in reprise("replay", "moved/one.trace", status=3).stderr
@@ -171,7 +266,7 @@ def test_gc_is_safe_beside_a_running_episode(reprise):
     with Puppet(reprise, "--checkpoints", "--agent-option", "rollback=true") as puppet:
         puppet.act("echo kept >note")
         puppet.act("rm note")
-        assert reprise.json("gc", "--max-size", 0, "--all")["in_use"] >= 7
+        assert reprise.json("gc", "--max-size", 0, "--all", "--forget-missing")["in_use"] >= 7
         assert not list((store / "checkpoints").iterdir())
         puppet.act({"tool": "rollback", "to_step": 1})
         assert puppet.act("cat note")["stdout"] == "kept\n"

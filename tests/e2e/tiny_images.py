@@ -13,6 +13,9 @@ from driver import Reprise
 
 MTIME = 1_700_000_000
 
+# Each new image needs a boot, and a small machine's is the quickest.
+SMALL = ("--memory", "64M", "--disk", "64M")
+
 
 def member(name, content=b"", **fields):
     info = tarfile.TarInfo(name)

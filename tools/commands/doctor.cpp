@@ -13,6 +13,7 @@
 #include "harness/host/quantities.h"
 #include "harness/host/version.h"
 #include "harness/images/catalog.h"
+#include "harness/store/damage.h"
 #include "harness/store/user_namespace.h"
 #include "harness/vm/installation.h"
 #include "recorder/digest/page_tree.h"
@@ -42,7 +43,12 @@ struct Check {
 std::string check_store() {
   const Store store(Store::default_root());
   const Scratch proof = store.scratch();
-  return fmt::format("{}, {} free", store.root().string(),
+  std::string damage;
+  for (const Entry& entry : find_damage(store, notify_on_stderr())) {
+    damage += (damage.empty() ? "" : "\n") + describe_damage(store, entry);
+  }
+  if (!damage.empty()) throw DamagedData(damage);
+  return fmt::format("{}, undamaged, {} free", store.root().string(),
                      format_size(std::filesystem::space(proof.path()).available));
 }
 
@@ -106,6 +112,7 @@ std::vector<Check> checks() {
       program_check("mke2fs", true, "format the guest's disk"),
       program_check("mmdebstrap", false, "build the base image"),
       program_check("buildah", false, "build a Dockerfile"),
+      program_check("slirp4netns", false, "give a build its network"),
       program_check("skopeo", false, "pull an image"),
       {"namespaces", false, check_namespaces},
       {"confinement", false, check_confinement},

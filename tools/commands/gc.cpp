@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "harness/gc/collector.h"
 #include "harness/host/quantities.h"
 #include "harness/store/trace_notes.h"
+#include "recorder/codec/text.h"
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"
 #include "recorder/trace/reader.h"
@@ -32,6 +34,7 @@ struct GcOptions {
   std::vector<std::filesystem::path> keep;
   bool images = false;
   bool all = false;
+  bool forget_missing = false;
   bool dry_run = false;
   bool json = false;
 };
@@ -40,6 +43,7 @@ GcRequest request_from(const GcOptions& options) {
   GcRequest request{.up_to = options.all      ? Worth::needed
                              : options.images ? Worth::named
                                               : Worth::unused,
+                    .forget_missing = options.forget_missing,
                     .dry_run = options.dry_run};
   if (options.older_than_days) {
     request.older_than =
@@ -57,6 +61,20 @@ GcRequest request_from(const GcOptions& options) {
   return request;
 }
 
+void print_missing(const GcResult& result) {
+  constexpr size_t most_listed = 5;
+  if (result.held_for_missing_bytes == 0) return;
+  print_line(fmt::format("{} of that is kept for traces that are no longer in:",
+                         format_size(result.held_for_missing_bytes)));
+  for (const std::filesystem::path& folder : result.missing_from | std::views::take(most_listed)) {
+    print_line("  " + printable_line(folder.string()));
+  }
+  if (result.missing_from.size() > most_listed) {
+    print_line(fmt::format("  and {} more", result.missing_from.size() - most_listed));
+  }
+  print_line("--keep DIR says where they are now, and --forget-missing lets go of the rest");
+}
+
 void print_result(const GcResult& result, const GcRequest& request) {
   size_t checkpoints = 0;
   for (const StoreItem& item : result.removed) {
@@ -71,6 +89,7 @@ void print_result(const GcResult& result, const GcRequest& request) {
   print_line(fmt::format("{} {}, which leaves {}; in use and kept: {}",
                          request.dry_run ? "would free" : "freed", format_size(result.freed_bytes),
                          format_size(result.left_bytes), result.in_use));
+  print_missing(result);
 }
 
 ExitStatus gc(const GcOptions& options) {
@@ -81,7 +100,9 @@ ExitStatus gc(const GcOptions& options) {
   }
   const GcResult result = collect_garbage(store, request);
   if (request.max_bytes && result.left_bytes > *request.max_bytes) {
-    print_error("the rest is in use, has a name (--images), or is needed by a known trace (--all)");
+    print_error(
+        "the rest is in use, has a name (--images), or is needed by a trace that is missing "
+        "(--forget-missing) or is not (--all)");
   }
   if (!options.json) {
     print_result(result, request);
@@ -93,10 +114,16 @@ ExitStatus gc(const GcOptions& options) {
                        {"kind", name_of(item.worth)},
                        {"size_bytes", item.size_bytes}});
   }
+  Json missing_from = Json::array();
+  for (const std::filesystem::path& folder : result.missing_from) {
+    missing_from.push_back(to_utf8(folder.native()));
+  }
   print_json({{"dry_run", request.dry_run},
               {"freed_bytes", result.freed_bytes},
               {"left_bytes", result.left_bytes},
               {"in_use", result.in_use},
+              {"held_for_missing_bytes", result.held_for_missing_bytes},
+              {"missing_from", missing_from},
               {"removed", removed}});
   return ExitStatus::done;
 }
@@ -111,6 +138,8 @@ void declare_gc(Command& reprise) {
   command.option("--max-size", "SIZE", options.max_size, "Remove until the store is no larger");
   command.option("--keep", "TRACE|DIR", options.keep,
                  "Traces that the store has not seen where they are now; repeats");
+  command.flag("--forget-missing", options.forget_missing,
+               "Let go of what traces need that the store can no longer find");
   command.flag("--images", options.images,
                "Also remove named images and the kernel; needs --older-than or --max-size");
   command.flag("--all", options.all,
