@@ -2,15 +2,12 @@
 
 #include <fmt/format.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <set>
 
-#include "harness/agents/model/keys.h"
-#include "harness/host/process.h"
+#include "harness/images/build_sandbox.h"
 #include "harness/images/image_folder.h"
-#include "harness/store/user_namespace.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -23,26 +20,18 @@ void append(Arguments& arguments, const Arguments& more) {
   arguments.insert(arguments.end(), more.begin(), more.end());
 }
 
-// buildah, with all its state in `folder`, and in namespaces that end its mounts and every process
-// of a RUN together with it.
-Program confined_buildah(const fs::path& folder, const Arguments& command) {
-  const Arguments buildah{"buildah", "--root", folder / "storage", "--runroot", folder / "run"};
-  Program program{.arguments = {"env", "--chdir", folder}};
-  if (::geteuid() != 0) {
-    append(program.arguments, buildah);
-    append(program.arguments, {"unshare", "--", "setpriv", "--pdeathsig=KILL"});
-  }
-  append(program.arguments, {"unshare", "--pid", "--mount-proc", "--kill-child", "--"});
-  append(program.arguments, buildah);
-  append(program.arguments, command);
-
-  remove_keys(program.environment);
+// buildah, with all its state in the sandbox's folder.
+Program buildah_in(const BuildSandbox& sandbox, const Arguments& command) {
+  const fs::path& folder = sandbox.folder();
+  Arguments arguments{"buildah", "--root", folder / "storage", "--runroot", folder / "run"};
+  append(arguments, command);
+  Program program = sandbox.enclose(arguments);
   std::erase_if(program.environment, [](const auto& variable) {
     return variable.first.starts_with("BUILDAH_") || variable.first.starts_with("STORAGE_");
   });
   program.environment.erase("CONTAINERS_STORAGE_CONF");
-  for (const char* name :
-       {"TMPDIR", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"}) {
+  for (const char* name : {"HOME", "TMPDIR", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME",
+                           "XDG_RUNTIME_DIR"}) {
     program.environment[name] = folder;
   }
   return program;
@@ -56,20 +45,24 @@ std::string keep_limit(std::string_view name, int resource) {
   return fmt::format("--ulimit={0}={1}:{1}", name, std::min(limit.rlim_max, ceiling));
 }
 
+// The build gets a copy, since its ids may not be able to read the user's files.
+void copy_context(const fs::path& context, const fs::path& copy) {
+  run_program({.arguments = {"cp", "--archive", "--", context / ".", copy}});
+  if (!fs::is_symlink(copy / "Dockerfile")) return;
+  fs::permissions(copy, fs::perms::owner_write, fs::perm_options::add);
+  fs::remove(copy / "Dockerfile");
+  fs::copy_file(context / "Dockerfile", copy / "Dockerfile");
+}
+
 // What fails after this is the Dockerfile's doing.
-void check_host(const fs::path& folder) {
-  constexpr std::string_view other_way = "`reprise image import` takes an image built elsewhere";
-  if (::geteuid() != 0 && !has_user_namespace()) {
-    throw HostError(
-        fmt::format("building a Dockerfile without root needs user namespaces and a "
-                    "range in /etc/subuid and /etc/subgid; {}",
-                    other_way));
-  }
-  try {
-    run_program(confined_buildah(folder, {"images"}));
-  } catch (const HostError& error) {
-    throw HostError(fmt::format("buildah cannot run here; {}\n{}", other_way, error.what()));
-  }
+BuildSandbox open_sandbox(const fs::path& folder) try {
+  BuildSandbox sandbox(folder);
+  run_program(buildah_in(sandbox, {"images"}));
+  return sandbox;
+} catch (const HostError& error) {
+  throw HostError(fmt::format(
+      "buildah cannot run here; `reprise image import` takes an image built elsewhere\n{}",
+      error.what()));
 }
 
 }  // namespace
@@ -100,23 +93,24 @@ OciImage build_image(const Store& store, const ImageSource& source, const BuildI
   const fs::path dockerfile = source.build_context / "Dockerfile";
   notify.note("building " + dockerfile.string());
   const Scratch work = store.scratch();
-  check_host(work.path());
+  copy_context(source.build_context, work.path() / "context");
 
-  // Docker's format, because buildah ignores SHELL in OCI's.
+  // Docker's format, because buildah ignores SHELL in OCI's. The "host" is the sandbox.
   Arguments command{
-      "build",  "--isolation=chroot",    "--pull-never", "--format=docker", "--tag=dir:result",
-      "--file", fs::absolute(dockerfile)};
+      "build",        "--isolation=rootless", "--runtime=runc",   "--network=host",
+      "--pull-never", "--format=docker",      "--tag=dir:result", "--file=context/Dockerfile"};
   append(command, {keep_limit("nofile", RLIMIT_NOFILE), keep_limit("nproc", RLIMIT_NPROC)});
   for (const auto& [name, image] : inputs) {
     const std::string folder = "input-" + image.config.hex();
     write_image_folder(store, image, work.path() / folder);
     command.push_back(fmt::format("--build-context={}=container-image://dir:{}", name, folder));
   }
-  command.push_back(fs::absolute(source.build_context));
+  command.emplace_back("context");
+  const BuildSandbox sandbox = open_sandbox(work.path());
 
   const auto deadline = std::chrono::steady_clock::now() + source.build_timeout;
   try {
-    run_program(confined_buildah(work.path(), command), notify.progress, source.build_timeout);
+    run_program(buildah_in(sandbox, command), notify.progress, source.build_timeout);
   } catch (const HostError& error) {
     if (std::chrono::steady_clock::now() >= deadline) {
       throw InputError(fmt::format("{}: the build took over {} s, its build_timeout_sec",

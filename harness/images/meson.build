@@ -3,6 +3,7 @@ harness_sources += files(
   'archive_reader.cpp',
   'base_image.cpp',
   'build.cpp',
+  'build_sandbox.cpp',
   'catalog.cpp',
   'dockerfile.cpp',
   'erofs.cpp',

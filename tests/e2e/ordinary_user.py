@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import stat
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,7 @@ ID = 47001
 # The account exists only in the command's own mount namespace, where the checkout is hidden.
 BECOME = f"""
 for file in passwd group subuid subgid; do mount --bind "$0/$file" "/etc/$file" || exit; done
+mount --bind "$0/tun" /dev/net/tun || exit
 mount -t tmpfs tmpfs {shlex.quote(str(ROOT))} || exit
 exec setpriv --reuid {ID} --regid {ID} --clear-groups -- "$@"
 """
@@ -44,6 +46,9 @@ class OrdinaryUser(Reprise):
         }
         for name, text in texts.items():
             (folder / name).write_text(text)
+        # A host with udev lets every user open this device, and one without may not.
+        os.mknod(folder / "tun", stat.S_IFCHR, Path("/dev/net/tun").stat().st_rdev)
+        (folder / "tun").chmod(0o666)
         self._prefix = ["unshare", "--mount", "sh", "-c", BECOME, folder]
 
     def has_id_range(self):

@@ -1,7 +1,12 @@
 """Dockerfiles, built by buildah."""
 
+import functools
+import json
 import os
 import signal
+import subprocess
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from stopped_build import assert_build_stops_cleanly
@@ -83,6 +88,7 @@ def test_a_failed_build_names_the_file_and_the_cause(own, tmp_path, dockerfile, 
     assert own.names() == ["reprise/tiny"]
 
 
+@pytest.mark.slow
 def test_a_build_ends_at_its_timeout(own, tmp_path):
     task = scenario(tmp_path / "t", "build_timeout_sec = 2", "FROM reprise/tiny\nRUN sleep 9999\n")
     assert "over 2 s, its build_timeout_sec" in own("image", "build", task, status=2).stderr
@@ -104,11 +110,55 @@ def test_an_entrypoint_is_noted_when_its_image_is_used(own, tmp_path, entrypoint
 
 
 @pytest.mark.parametrize(("tool", "base"), [("buildah", "reprise/tiny"), ("skopeo", "localhost/a")])
-def test_the_image_tools_get_no_api_key(own, tmp_path, tool, base):
-    (stand_in := tmp_path / tool).write_text(f"#!/bin/sh\nenv >{tmp_path}/seen; exit 1\n")
+def test_the_image_tools_get_no_api_key(own, tmp_path, place, tool, base):
+    (stand_in := place / tool).write_text("#!/bin/sh\nenv | grep -e _KEY= -e ^SEEN=; exit 1\n")
     stand_in.chmod(0o755)
-    own.env["PATH"] = f"{tmp_path}:{own.env['PATH']}"
-    own.env |= {"OPENAI_API_KEY": "one", "ANTHROPIC_API_KEY": "two"}
-    own("image", "build", scenario(tmp_path / "t", dockerfile=f"FROM {base}\n"), status=3)
-    seen = {line.partition("=")[0] for line in (tmp_path / "seen").read_text().splitlines()}
-    assert "PATH" in seen and not seen & {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}
+    own.env["PATH"] = f"{place}:{own.env['PATH']}"
+    own.env |= {"OPENAI_API_KEY": "one", "ANTHROPIC_API_KEY": "two", "SEEN": "three"}
+    task = scenario(tmp_path / "t", dockerfile=f"FROM {base}\n")
+    seen = own("image", "build", task, status=3).stderr
+    assert "SEEN=three" in seen and "OPENAI_API_KEY" not in seen and "ANTHROPIC_API_KEY" not in seen
+
+
+@pytest.fixture
+def server(tmp_path):
+    """The port of a web server on all the host's addresses."""
+    (tmp_path / "served").mkdir()
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    with ThreadingHTTPServer(("", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server.server_port
+        server.shutdown()
+
+
+def test_a_build_has_neither_the_hosts_root_nor_its_servers(own, tmp_path, server):
+    interfaces = json.loads(subprocess.check_output(["ip", "-json", "-4", "address"]))
+    addresses = [address["local"] for one in interfaces for address in one["addr_info"]]
+    # The last is what a user-mode network would otherwise lead to the host's loopback.
+    hosts = " ".join([*addresses, "10.0.2.2"])
+    dockerfile = f"""FROM reprise/tiny
+        COPY private /copied
+        RUN cat /proc/self/uid_map >/map; touch /owned; chown 1234:99 /owned; ip route >/routes
+        RUN for at in {hosts}; do wget -qO- $at:{server} && echo $at >&3; done 3>/reached; true
+        RUN ! ip route del default && stat -c '%u:%g %a' /copied /owned /bin >/seen
+    """
+    task = scenario(tmp_path / "task", dockerfile=dockerfile)
+    (task / "environment/private").touch()
+    (task / "environment/private").chmod(0o700)
+    image = own.json("image", "build", task)
+    root = own.unpack(image)
+    assert "0" not in [line.split()[1] for line in (root / "map").read_text().splitlines()]
+    assert (root / "seen").read_text() == "0:0 700\n1234:99 644\n0:0 755\n"
+    assert (root / "reached").read_text() == ""
+    assert "prohibit 169.254.0.0/16" in (root / "routes").read_text()
+    for path, owner in ("/copied", "Uid: 0 Gid: 0"), ("/owned", "Uid: 1234 Gid: 99"):
+        command = ["dump.erofs", f"--path={path}", own.store / "blobs" / image["root"]]
+        assert owner in " ".join(subprocess.check_output(command, text=True).split())
+
+    url = f"http://127.0.0.1:{server}/"
+    fetching = f"FROM reprise/tiny\nADD {url} /page\nRUN wget -qO- {url} >>/page\n"
+    task = scenario(tmp_path / "fetching", dockerfile=fetching)
+    assert "connection refused" in own("image", "build", task, status=2).stderr
+    own.env["REPRISE_BUILD_NETWORK"] = "host"
+    page = own.unpack(own.json("image", "build", task)) / "page"
+    assert page.read_text().count("<html") == 2

@@ -7,7 +7,17 @@ from pathlib import Path
 
 import pytest
 from driver import DATE, HANG_SECONDS
-from tiny_images import MTIME, OwnStore, busybox_layer, folder, member, scenario, symlink, tar
+from tiny_images import (
+    MTIME,
+    SMALL,
+    OwnStore,
+    busybox_layer,
+    folder,
+    member,
+    scenario,
+    symlink,
+    tar,
+)
 
 MUSL_LOADER = Path("/lib/ld-musl-x86_64.so.1")
 
@@ -50,6 +60,7 @@ def test_the_base_image_has_its_tools_and_nothing_of_the_host(reprise):
     assert outputs(episode) == ["C.UTF-8\n", "reprise\n1\n", "", "0\n"]
 
 
+@pytest.mark.slow
 def test_an_image_of_busybox_and_musl_keeps_its_settings_and_its_files_metadata(own, tmp_path):
     compile_powers = ["musl-gcc", "-x", "c", "-o", tmp_path / "powers", "-"]
     subprocess.run(compile_powers, input=POWERS, text=True, check=True)
@@ -75,7 +86,7 @@ def test_an_image_of_busybox_and_musl_keeps_its_settings_and_its_files_metadata(
         "./plain; ./setuid; ./capable",
         "cat secret 2>/dev/null || echo denied; echo new > file && cat file",
     )
-    episode = own.run(script, task)
+    episode = own.run(script, task, *SMALL)
     assert outputs(episode) == [
         "1234\n99\n/work\nb c\n",
         f". 1234:99 2750 2 {MTIME}\nplain 100000:70000 755 2 {MTIME}\n"
@@ -98,19 +109,21 @@ def test_a_dockerfile_builds_on_the_base_image(own, tmp_path):
     script = own.script(
         "whoami; stat -c %U Dockerfile; command -v jq git", "/capable CapEff /proc/self/status"
     )
-    episode = own.run(script, scenario(tmp_path / "task", dockerfile=dockerfile))
+    episode = own.run(script, scenario(tmp_path / "task", dockerfile=dockerfile), *SMALL)
     assert outputs(episode) == ["ada\nada\n/usr/bin/git\n", "CapEff:\t0000000000000001\n"]
 
 
+@pytest.mark.slow
 def test_an_image_without_a_shell_is_reported(own, tmp_path):
     own.add("reprise/bare", tar(member("data", b"no programs")))
     task = scenario(tmp_path / "task", 'docker_image = "reprise/bare"')
-    result = own("run", task, "--agent", own.script("true"), "-o", "bare.trace", status=2)
+    result = own("run", task, "--agent", own.script("true"), *SMALL, "-o", "bare.trace", status=2)
     assert "no shell" in result.stderr
 
 
+@pytest.mark.slow
 def test_two_first_runs_at_once_both_succeed(own):
-    command = ("run", "--agent", own.script("echo $RANDOM"), "--date", DATE, "-o")
+    command = ("run", "--agent", own.script("echo $RANDOM"), "--date", DATE, *SMALL, "-o")
     runs = [own.start(*command, trace) for trace in ("a.trace", "b.trace")]
     for run in runs:
         _, error = run.communicate(timeout=HANG_SECONDS)

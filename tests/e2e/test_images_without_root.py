@@ -32,7 +32,7 @@ def describe(user, name, path):
     return " ".join(subprocess.check_output(command, text=True).split())
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_user_without_a_range_of_ids_records_and_replays(place, installed):
     user = OrdinaryUser(place, installed, has_id_range=False)
     episode = user.run("oracle", user.copy_in(ROOT / "scenarios/fix-failing-test"))
@@ -41,7 +41,7 @@ def test_a_user_without_a_range_of_ids_records_and_replays(place, installed):
     assert "Uid: 0 Gid: 42 Access: 0640" in describe(user, "reprise/base", "/etc/shadow")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_user_with_a_range_of_ids_builds_the_base_image(user_with_range):
     user_with_range("image", "pull", "reprise/base")
     assert "Uid: 0 Gid: 42 Access: 0640" in describe(user_with_range, "reprise/base", "/etc/shadow")
