@@ -1,6 +1,7 @@
 unit_sources = files('unit/main.cpp')
 foreach area : [
   'agents',
+  'batch',
   'checkpoints',
   'decoder',
   'diff',

@@ -59,6 +59,11 @@ Attempt::Attempt(const BatchPlan& plan, const BatchFolder& folder, const Trial& 
                                                 files_.log, locks_);
 }
 
+void Attempt::give_up() {
+  given_up_ = true;
+  recorder_->stop();
+}
+
 std::optional<AttemptResult> Attempt::poll() {
   const std::optional<RecorderEnd> end = recorder_->poll();
   if (!end) return std::nullopt;
@@ -73,9 +78,12 @@ std::optional<AttemptResult> Attempt::poll() {
 
   if (result.kind == Kind::finished) {
     fs::rename(files_.partial, files_.finished);
-  } else if (interrupt_signal() != 0) {
+  } else if (given_up_ || interrupt_signal() != 0) {
     // A scheduler signals QEMU too, and that is no error of the harness.
     return AttemptResult{Kind::interrupted};
+  } else if (auto cause = explain_full_disk(result.cause, folder_.path())) {
+    fs::remove(files_.partial);
+    return AttemptResult{Kind::disk_full, std::move(*cause)};
   } else if (sealed && result.kind == Kind::harness_error) {
     fs::rename(files_.partial, files_.next_error());
   } else if (sealed) {

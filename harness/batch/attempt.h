@@ -14,6 +14,7 @@ struct AttemptResult {
     finished,
     interrupted,
     harness_error,
+    disk_full,
     refused,  // bad input, which the series' other trials would meet too
   };
   Kind kind;
@@ -31,6 +32,11 @@ class Attempt {
   // Asks the child to wind up.
   void interrupt() const { recorder_->interrupt(); }
 
+  uint64_t held_bytes() const { return recorder_->held_bytes(); }
+
+  // Ends the child now. Unless it had finished, `poll` then says that it was interrupted.
+  void give_up();
+
   // Once the child has ended, gives its trace the name that it earned. None until then.
   std::optional<AttemptResult> poll();
 
@@ -40,6 +46,7 @@ class Attempt {
   TrialFiles files_;
   LockSet locks_;
   std::unique_ptr<RecorderProcess> recorder_;
+  bool given_up_ = false;
 };
 
 }  // namespace reprise

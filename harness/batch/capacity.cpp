@@ -4,7 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <array>
+#include <cstdlib>
 #include <fstream>
 #include <vector>
 
@@ -25,13 +26,48 @@ std::string field_of(const fs::path& path, std::string_view label) {
   return "";
 }
 
-// This process's cgroup and all above it.
-std::vector<fs::path> enclosing_cgroups() {
-  std::vector<fs::path> folders{"/sys/fs/cgroup"};
-  for (const fs::path& name : fs::path(field_of("/proc/self/cgroup", "0::/"))) {
-    folders.push_back(folders.back() / name);
+uint64_t number_after(const fs::path& path, std::string_view label) {
+  return std::strtoull(field_of(path, label).c_str(), nullptr, 10);
+}
+
+// This process's cgroup and all above it. Only version 1 has a tree for each controller.
+std::vector<fs::path> enclosing_cgroups(const fs::path& root, const std::string& controller = "") {
+  std::vector<fs::path> folders{root / "sys/fs/cgroup" / controller};
+  const std::string label = ":" + controller + ":/";
+  std::ifstream file(root / "proc/self/cgroup");
+  for (std::string line; std::getline(file, line);) {
+    const size_t start = line.find(label);
+    if (start == std::string::npos) continue;
+    for (const fs::path& name : fs::path(line.substr(start + label.size()))) {
+      folders.push_back(folders.back() / name);
+    }
   }
   return folders;
+}
+
+struct MemoryFiles {
+  const char* controller;
+  const char* limit;
+  const char* usage;
+  std::string_view stat_prefix;
+};
+
+constexpr std::array<MemoryFiles, 3> memory_files{{
+    {"", "memory.max", "memory.current", ""},
+    {"", "memory.high", "memory.current", ""},
+    {"memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"},
+}};
+
+// A cgroup's usage counts cached files, which the kernel drops when it needs their room.
+uint64_t room_bytes_in(const fs::path& cgroup, const MemoryFiles& files) {
+  uint64_t limit = 0;
+  if (!(std::ifstream(cgroup / files.limit) >> limit)) return UINT64_MAX;
+  uint64_t used = number_after(cgroup / files.usage, "");
+  for (const char* cache : {"active_file ", "inactive_file "}) {
+    used -= std::min(used,
+                     number_after(cgroup / "memory.stat", std::string(files.stat_prefix) + cache));
+  }
+  return limit - std::min(limit, used);
 }
 
 }  // namespace
@@ -42,7 +78,7 @@ uint64_t usable_cores() {
   uint64_t cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
                        ? CPU_COUNT(&allowed)
                        : ::sysconf(_SC_NPROCESSORS_ONLN);
-  for (const fs::path& cgroup : enclosing_cgroups()) {
+  for (const fs::path& cgroup : enclosing_cgroups("/")) {
     uint64_t quota_us = 0;
     uint64_t period_us = 0;
     if (std::ifstream(cgroup / "cpu.max") >> quota_us >> period_us && period_us > 0) {
@@ -52,22 +88,28 @@ uint64_t usable_cores() {
   return cores;
 }
 
-uint64_t available_memory_bytes() {
-  const std::string available_kib = field_of("/proc/meminfo", "MemAvailable:");
+uint64_t available_memory_bytes(const fs::path& root) {
+  const std::string available_kib = field_of(root / "proc/meminfo", "MemAvailable:");
   if (available_kib.empty()) throw HostError("/proc/meminfo does not say what memory is available");
   uint64_t bytes = std::stoull(available_kib) * kib;
-  for (const fs::path& cgroup : enclosing_cgroups()) {
-    if (uint64_t limit_bytes = 0; std::ifstream(cgroup / "memory.max") >> limit_bytes) {
-      bytes = std::min(bytes, limit_bytes);
+  for (const MemoryFiles& files : memory_files) {
+    for (const fs::path& cgroup : enclosing_cgroups(root, files.controller)) {
+      bytes = std::min(bytes, room_bytes_in(cgroup, files));
     }
   }
   return bytes;
 }
 
-// A guest's files can outgrow what was set aside, so the host is asked as well.
-bool has_memory(uint64_t needed_bytes, uint64_t reserved_bytes, uint64_t limit_bytes) {
-  return reserved_bytes == 0 ||
-         (reserved_bytes + needed_bytes <= limit_bytes && needed_bytes <= available_memory_bytes());
+// It follows the children of first threads, which is where a recorder starts its programs.
+uint64_t held_memory_bytes(pid_t process) {
+  const fs::path folder = fs::path("/proc") / std::to_string(process);
+  uint64_t bytes = 0;
+  for (const char* label : {"RssAnon:", "RssShmem:", "VmPTE:"}) {
+    bytes += number_after(folder / "status", label) * kib;
+  }
+  std::ifstream children(folder / "task" / std::to_string(process) / "children");
+  for (pid_t child = 0; children >> child;) bytes += held_memory_bytes(child);
+  return bytes;
 }
 
 bool has_cores(uint64_t needed, uint64_t reserved, uint64_t limit) {

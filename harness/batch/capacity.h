@@ -1,25 +1,24 @@
-// What this host has for a batch, within the limits of its cgroups (version 2).
+// What this host has for a batch, within the limits of its cgroups.
 #pragma once
 
-#include <cstdint>
+#include <sys/types.h>
 
-#include "recorder/system/units.h"
+#include <cstdint>
+#include <filesystem>
 
 namespace reprise {
 
-// For QEMU, the recorder, the guest's kernel and the first of the files that the guest writes.
-inline constexpr uint64_t episode_overhead_bytes = 512 * mib;
-
 uint64_t usable_cores();
 
-// What could be had now without swapping.
-uint64_t available_memory_bytes();
-
-// Whether an episode can start beside those for which `reserved_bytes` are set aside. One always
-// can.
-bool has_memory(uint64_t needed_bytes, uint64_t reserved_bytes, uint64_t limit_bytes);
-
-// The same for cores: an episode with more CPUs than there are cores runs alone.
+// Whether an episode can start beside those for which `reserved` cores are set aside. One with more
+// CPUs than there are cores runs alone.
 bool has_cores(uint64_t needed, uint64_t reserved, uint64_t limit);
+
+// What could be had now without swapping: the least that the host, or any cgroup that this process
+// is in, has left. /proc and /sys are looked for under `root`.
+uint64_t available_memory_bytes(const std::filesystem::path& root = "/");
+
+// What a process and its descendants hold that the kernel cannot drop, as it can a file's pages.
+uint64_t held_memory_bytes(pid_t process);
 
 }  // namespace reprise

@@ -3,6 +3,7 @@ harness_sources += files(
   'capacity.cpp',
   'folder.cpp',
   'locks.cpp',
+  'memory_budget.cpp',
   'plan.cpp',
   'progress.cpp',
   'recorder_process.cpp',

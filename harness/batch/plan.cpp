@@ -9,7 +9,6 @@
 #include <iomanip>
 #include <sstream>
 
-#include "harness/batch/capacity.h"
 #include "harness/sandbox/sizes.h"
 #include "recorder/codec/sha256.h"
 
@@ -72,6 +71,12 @@ uint64_t BatchPlan::seed_of(const Trial& trial) const {
 
 uint64_t BatchPlan::cores(const SuiteEntry& scenario) const {
   return gives_cpus ? scenario.cpus : 1;
+}
+
+MemoryNeed BatchPlan::memory_need(const SuiteEntry& scenario) const {
+  return MemoryNeed::of(scenario.name, backend,
+                        memory_bytes.value_or(scenario.memory_bytes.value_or(default_memory_bytes)),
+                        disk_bytes.value_or(scenario.disk_bytes.value_or(default_disk_bytes)));
 }
 
 uint64_t BatchPlan::reserved_bytes(const SuiteEntry& scenario) const {

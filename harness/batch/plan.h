@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/batch/memory_budget.h"
 #include "harness/batch/suite.h"
 
 namespace reprise {
@@ -50,9 +51,11 @@ struct BatchPlan {
   Shard shard;
   uint64_t seed = 0;
   std::optional<uint64_t> memory_bytes;  // overrides the scenarios'
-  bool gives_cpus = false;               // whether its back end does
-  SpelledOptions options;                // of `run`, apart from the agent's and the seed
-  std::string policy_digest;             // empty for the default policy
+  std::optional<uint64_t> disk_bytes;    // likewise
+  std::string backend;
+  bool gives_cpus = false;    // whether its back end does
+  SpelledOptions options;     // of `run`, apart from the agent's and the seed
+  std::string policy_digest;  // empty for the default policy
 
   // Of the scenarios that can be run.
   std::vector<Series> series() const;
@@ -60,7 +63,9 @@ struct BatchPlan {
   // All agents get the same, so that their episodes pair.
   uint64_t seed_of(const Trial& trial) const;
 
-  // The host's memory that is set aside for an episode.
+  MemoryNeed memory_need(const SuiteEntry& scenario) const;
+
+  // For a scheduler such as Slurm, which must be told beforehand.
   uint64_t reserved_bytes(const SuiteEntry& scenario) const;
   uint64_t cores(const SuiteEntry& scenario) const;
 };

@@ -1,6 +1,7 @@
 // A `reprise` of its own that records one episode, so that no crash or leak reaches its parent.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 
@@ -19,6 +20,11 @@ struct RecorderEnd {
 
 void remove_if_empty(const std::filesystem::path& log);
 
+// If an episode failed with this message because a disk of the host's is full, says so. No other
+// attempt would do better. `folder` is the one that it was recorded into.
+std::optional<std::string> explain_full_disk(std::string_view failure,
+                                             const std::filesystem::path& folder);
+
 class RecorderProcess {
  public:
   // Its standard error goes to `log`, which is kept unless it is empty. It shares the locks, so
@@ -29,12 +35,20 @@ class RecorderProcess {
   // Asks it to wind up.
   void interrupt() const;
 
+  // Ends it soon, by force if need be, and waits until it is gone.
+  void stop();
+
+  // With its machine and its agent, as of a moment ago.
+  uint64_t held_bytes();
+
   // None while it runs.
   std::optional<RecorderEnd> poll();
 
  private:
   std::filesystem::path log_;
   std::unique_ptr<Process> process_;
+  uint64_t held_bytes_ = 0;
+  std::chrono::steady_clock::time_point measured_at_;
 };
 
 }  // namespace reprise

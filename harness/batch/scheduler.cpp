@@ -11,6 +11,7 @@
 #include "harness/batch/capacity.h"
 #include "harness/batch/progress.h"
 #include "harness/host/interrupt.h"
+#include "recorder/system/errors.h"
 
 namespace reprise {
 namespace {
@@ -21,6 +22,7 @@ constexpr std::chrono::milliseconds tick{25};
 
 struct Pending {
   Trial trial;
+  MemoryNeed need;
   uint64_t failures = 0;
 };
 
@@ -60,15 +62,19 @@ class Scheduler {
   }
 
   BatchWork run() {
-    while (interrupt_signal() == 0) {
+    while (interrupt_signal() == 0 && !full_disk_) {
       admit();
       if (running_.empty() && std::ranges::all_of(lanes_, is_through)) break;
       wait_and_collect();
+      relieve_memory();
     }
-    if (!running_.empty()) notify_.note("winding up; the same command resumes the batch");
+    if (!running_.empty() && !full_disk_) {
+      notify_.note("winding up; the same command resumes the batch");
+    }
     for (const Running& running : running_) running.attempt->interrupt();
     while (!running_.empty()) wait_and_collect();
     notify_.progress("");
+    if (full_disk_) throw HostError(*full_disk_);
     return std::move(work_);
   }
 
@@ -95,7 +101,7 @@ class Scheduler {
         const std::optional<Trial> trial = lane.cursor.next();
         lane.exhausted = !trial;
         if (!trial) break;
-        next = lane.waiting.insert(next, {*trial});
+        next = lane.waiting.insert(next, {*trial, plan_.memory_need(*trial->series.scenario)});
       }
       const Trial trial = next->trial;
       LockSet locks = folder_.locks();
@@ -107,7 +113,7 @@ class Scheduler {
         next = lane.waiting.erase(next);
       } else if (!take_place(locks, *lane.agent)) {
         break;
-      } else if (!has_memory_for(trial) || !has_cores_for(trial)) {
+      } else if (!has_cores_for(trial) || !budget_.admits(next->need, memory_state())) {
         return Admission::no_room;
       } else {
         running_.push_back(
@@ -135,13 +141,31 @@ class Scheduler {
     return has_cores(plan_.cores(*trial.series.scenario), reserved, limits_.jobs);
   }
 
-  bool has_memory_for(const Trial& trial) const {
-    uint64_t reserved_bytes = 0;
+  MemoryState memory_state() const {
+    MemoryState state{.available_bytes = available_memory_bytes()};
     for (const Running& running : running_) {
-      reserved_bytes += plan_.reserved_bytes(*running.pending.trial.series.scenario);
+      state.running.push_back({running.pending.need, running.attempt->held_bytes()});
     }
-    return has_memory(plan_.reserved_bytes(*trial.series.scenario), reserved_bytes,
-                      limits_.memory_bytes);
+    return state;
+  }
+
+  // The youngest episode has the least work to lose. Being given up is no failure of its.
+  void relieve_memory() {
+    const MemoryState state = memory_state();
+    budget_.observe(state);
+    if (!budget_.is_short(state)) return;
+    Running youngest = std::move(running_.back());
+    running_.pop_back();
+    youngest.attempt->give_up();
+    const AttemptResult result = youngest.attempt->poll().value();
+    if (result.kind != AttemptResult::Kind::interrupted) return settle(youngest, result);
+
+    const Trial& trial = youngest.pending.trial;
+    notify_.note(fmt::format("memory is short, so {}, {}, trial {} will run again later",
+                             trial.series.scenario->name, trial.series.agent->name, trial.number));
+    ++work_.given_up;
+    halve_company(youngest.pending.need, running_.size());
+    youngest.lane->waiting.push_back(youngest.pending);
   }
 
   void wait_and_collect() {
@@ -165,19 +189,24 @@ class Scheduler {
         return refuse(running.pending.trial.series, result.cause);
       case AttemptResult::Kind::harness_error:
         return retry_or_give_up(running, result.cause);
+      case AttemptResult::Kind::disk_full:
+        if (!full_disk_) full_disk_ = result.cause;
+        return;
       case AttemptResult::Kind::interrupted:
         return;
     }
   }
 
   void retry_or_give_up(const Running& running, const std::string& cause) {
-    const auto& [trial, failures] = running.pending;
+    if (full_disk_) return;  // it was only told to wind up
+    const auto& [trial, need, failures] = running.pending;
     const BatchProblem problem{BatchProblem::Kind::harness_error, trial.series.scenario->name,
                                trial.series.agent->name, trial.number, cause};
     ++work_.harness_errors;
     notify_.note(fmt::format("attempt {} of {} failed: {}", failures + 1, limits_.retries + 1,
                              describe(problem)));
-    if (failures < limits_.retries) return running.lane->waiting.push_back({trial, failures + 1});
+    if (failures < limits_.retries)
+      return running.lane->waiting.push_back({trial, need, failures + 1});
     work_.problems.push_back(problem);
     ++done_here_;
   }
@@ -216,7 +245,9 @@ class Scheduler {
 
   std::vector<Lane> lanes_;
   size_t turn_ = 0;
-  std::list<Running> running_;
+  std::list<Running> running_;  // the oldest first
+  MemoryBudget budget_{limits_.memory_bytes};
+  std::optional<std::string> full_disk_;  // the message
   std::set<Series> refused_;
   BatchWork work_;
   uint64_t done_here_ = 0;

@@ -40,7 +40,12 @@ void collect(const fs::path& folder, std::set<fs::path>& seen, std::vector<fs::p
 SuiteEntry examine(const fs::path& folder, const Environment& granted) {
   try {
     const Scenario scenario = load_scenario(folder, granted);
-    return {folder, scenario.task.name, scenario.task.digest, scenario.memory_bytes, scenario.cpus};
+    return {folder,
+            scenario.task.name,
+            scenario.task.digest,
+            scenario.memory_bytes,
+            scenario.disk_bytes,
+            scenario.cpus};
   } catch (const std::runtime_error& error) {
     return {.folder = folder, .name = folder.filename(), .error = error.what()};
   }

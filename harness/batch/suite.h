@@ -17,6 +17,7 @@ struct SuiteEntry {
   std::string name;
   std::string digest;
   std::optional<uint64_t> memory_bytes;
+  std::optional<uint64_t> disk_bytes;
   uint32_t cpus = 1;
   std::string error;  // why it cannot be run, if it cannot
 };

@@ -7,10 +7,12 @@ import os
 import pty
 import re
 import subprocess
+import sys
 
 import pytest
 from driver import BINARY, DATE
-from tiny_suite import finished, last_digests, tiny_suite
+from small_disk import on_small_disk
+from tiny_suite import finished, last_digests, tiny_suite, ungraded_suite
 
 
 def batch(reprise, *options, out="out", status=0):
@@ -63,7 +65,7 @@ def test_digests_do_not_depend_on_jobs_shards_order_or_resuming(reprise, tmp_pat
 
 
 def test_a_change_is_reported_and_only_force_replaces_episodes(reprise, tmp_path):
-    suite = tiny_suite(tmp_path, "a", "b")
+    suite = ungraded_suite(tmp_path, "a", "b")
     script = tmp_path / "agent.jsonl"
     script.write_text("")
     agent = ("--agent", "script:agent.jsonl")
@@ -87,7 +89,7 @@ def test_a_change_is_reported_and_only_force_replaces_episodes(reprise, tmp_path
 
 
 def test_an_agents_program_and_its_own_options_are_inputs(reprise, tmp_path):
-    tiny_suite(tmp_path, "a")
+    ungraded_suite(tmp_path, "a")
     (tmp_path / "my agent.sh").write_text("echo spoke >&2\n")
     agent = "exec:sh 'my agent.sh'"
     agents = ("--agent", agent, "--agent", "noop")
@@ -101,7 +103,7 @@ def test_an_agents_program_and_its_own_options_are_inputs(reprise, tmp_path):
 
 
 def test_broken_scenarios_do_not_stop_the_rest(reprise, tmp_path):
-    suite = tiny_suite(tmp_path, "bad-toml", "good", "no-toml", "unsolved", "z/good")
+    suite = ungraded_suite(tmp_path, "bad-toml", "good", "no-toml", "unsolved", "z/good")
     (suite / "bad-toml" / "task.toml").write_text("[environment\n")
     (suite / "no-toml" / "task.toml").unlink()
     solution = suite / "unsolved" / "solution"
@@ -122,7 +124,7 @@ def test_broken_scenarios_do_not_stop_the_rest(reprise, tmp_path):
 
 
 def test_harness_errors_are_retried_a_bounded_number_of_times(reprise, tmp_path):
-    suite = tiny_suite(tmp_path, "a")
+    suite = ungraded_suite(tmp_path, "a")
     (suite / "a" / "setup").mkdir()
     (suite / "a" / "setup" / "setup.sh").write_text("#!/bin/bash\nexit 7\n")
     result = batch(reprise, "--agent", "noop", "--retries", 1, status=3)
@@ -135,24 +137,63 @@ def test_harness_errors_are_retried_a_bounded_number_of_times(reprise, tmp_path)
 
 
 def test_a_retry_makes_good_a_recorder_that_died(reprise, tmp_path):
-    tiny_suite(tmp_path, "a")
+    ungraded_suite(tmp_path, "a")
     agent = "exec:test -e once || { touch once; kill -9 $PPID; }"
     run = reprise("batch", "suite", "-o", "out", "--agent", agent)
     assert "attempt 1 of 3 failed" in run.stderr and "died of signal 9" in run.stderr
     assert "1 of 1 finished, 1 recorded now; harness errors: 1" in run.stdout
 
 
-@pytest.mark.parametrize(
-    "limit", [("--host-memory", "2G"), ("--host-memory", "1M"), ("--agent-limit", "noop=1")]
-)
+@pytest.mark.parametrize("limit", [("--host-memory", "1M"), ("--agent-limit", "noop=1")])
 def test_memory_and_the_agents_limit_hold_episodes_back(reprise, tmp_path, limit):
-    tiny_suite(tmp_path, "a")
+    ungraded_suite(tmp_path, "a")
     result = batch(reprise, "--agent", "noop", "--trials", 2, "-j", 2, *limit)
     assert (result["finished"], result["most_at_once"]) == (2, 1)
 
 
+# The first two to start wait for each other. Then each holds 600 MiB until it is let go.
+HUNGRY = """
+import pathlib, time
+begun = pathlib.Path("begun")
+with begun.open("a") as file:
+    file.write("x")
+while len(begun.read_text()) < 2:
+    time.sleep(0.05)
+if len(begun.read_text()) == 2:
+    held = b"x" * (600 << 20)
+    while not pathlib.Path("go-on").exists():
+        time.sleep(0.05)
+"""
+
+
+def test_when_memory_runs_short_the_youngest_episode_runs_again_later(reprise, tmp_path):
+    ungraded_suite(tmp_path, "a")
+    (tmp_path / "agent.py").write_text(HUNGRY)
+    options = ("--trials", 2, "-j", 2, "--host-memory", "1100M", "--retries", 0, "--json")
+    agent = f"exec:{sys.executable} agent.py"
+    with reprise.start("batch", "suite", "-o", "out", "--agent", agent, *options) as process:
+        assert any("trial 1 will run again later" in line for line in process.stderr)
+        (tmp_path / "go-on").touch()
+        result = json.loads(process.stdout.read())
+    assert (process.returncode, result["finished"], result["most_at_once"]) == (0, 2, 2)
+    assert (result["given_up"], result["harness_errors"]) == (1, 0)
+    assert (tmp_path / "begun").read_text() == "xxx"
+
+
+def test_a_full_disk_stops_the_batch_with_one_message(reprise, tmp_path):
+    ungraded_suite(tmp_path, "a", "b")
+    command = ("batch", "suite", "-o", "small/out", "--agent", "noop", "-j", 1)
+    done = on_small_disk(reprise, "16k", *command)
+    assert (done.returncode, done.stderr) == (
+        3,
+        "reprise: the disk of small/out is full. Make room, and the same command resumes\n",
+    )
+    assert not list(tmp_path.glob("small/out/episodes/b/*/0.*"))
+    assert reprise.json(*command)["finished"] == 2
+
+
 def test_a_terminal_shows_a_bar_with_the_time_left(reprise, tmp_path):
-    tiny_suite(tmp_path, "a", "b")
+    ungraded_suite(tmp_path, "a", "b")
     ours, theirs = pty.openpty()
     shown = b""
     with reprise.start("batch", "suite", "-o", "out", "--agent", "noop", "-j", 1, stderr=theirs):
@@ -164,7 +205,7 @@ def test_a_terminal_shows_a_bar_with_the_time_left(reprise, tmp_path):
 
 
 def test_a_folder_of_format_1_is_read_and_a_newer_one_refused(reprise, tmp_path):
-    suite = tiny_suite(tmp_path, "a")
+    suite = ungraded_suite(tmp_path, "a")
     (suite / "a" / "task.toml").write_text('[task]\nname = "../up"\n')
     out = tmp_path / "out"
     out.mkdir()
@@ -182,7 +223,7 @@ def test_a_folder_of_format_1_is_read_and_a_newer_one_refused(reprise, tmp_path)
 
 
 def test_only_a_trace_that_is_past_saving_is_to_be_deleted(reprise, tmp_path):
-    tiny_suite(tmp_path, "a")
+    ungraded_suite(tmp_path, "a")
     batch(reprise, "--agent", "noop")
     trace = tmp_path / "out/episodes/a/noop/0.trace"
     sound = trace.read_bytes()
@@ -227,7 +268,7 @@ def test_only_a_trace_that_is_past_saving_is_to_be_deleted(reprise, tmp_path):
     ],
 )
 def test_bad_usage_is_refused_before_anything_is_written(reprise, tmp_path, options, cause):
-    tiny_suite(tmp_path, "a")
+    ungraded_suite(tmp_path, "a")
     assert cause in refusal(reprise, "--agent", "noop", *options)
     assert not (tmp_path / "out").exists()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from driver import HANG_SECONDS, wait_until
 from puppet import children_of, process_status
-from tiny_suite import finished, tiny_suite
+from tiny_suite import finished, ungraded_suite
 
 # Each episode adds its recorder's pid to `begun`, and waits while `hold-N` exists for its line.
 GATED = (
@@ -39,7 +39,7 @@ def begun(folder):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_batch_leaves_no_qemu_and_resumes(reprise, tmp_path, number):
-    tiny_suite(tmp_path, "a", "b", "c")
+    ungraded_suite(tmp_path, "a", "b", "c")
     (tmp_path / "hold-2").touch()
     with started(reprise, "-j", 1) as process:
         wait_until(lambda: len(begun(tmp_path)) == 2)
@@ -61,7 +61,7 @@ def test_a_stopped_batch_leaves_no_qemu_and_resumes(reprise, tmp_path, number):
 
 
 def test_an_episode_that_was_sealed_as_the_batch_died_is_kept(reprise, tmp_path):
-    tiny_suite(tmp_path, "a")
+    ungraded_suite(tmp_path, "a")
     (tmp_path / "hold-1").touch()
     with started(reprise) as process:
         wait_until(lambda: begun(tmp_path))
@@ -74,7 +74,7 @@ def test_an_episode_that_was_sealed_as_the_batch_died_is_kept(reprise, tmp_path)
 
 
 def test_two_batches_on_one_folder_share_the_episodes(reprise, tmp_path):
-    tiny_suite(tmp_path, "a", "b", "c")
+    ungraded_suite(tmp_path, "a", "b", "c")
     (tmp_path / "hold-1").touch()
     with started(reprise, "-j", 1) as first:
         wait_until(lambda: begun(tmp_path))
@@ -87,7 +87,7 @@ def test_two_batches_on_one_folder_share_the_episodes(reprise, tmp_path):
 
 
 def test_a_scenario_that_changes_during_the_batch_is_reported(reprise, tmp_path):
-    suite = tiny_suite(tmp_path, "a", "b")
+    suite = ungraded_suite(tmp_path, "a", "b")
     (tmp_path / "hold-1").touch()
     with started(reprise, "-j", 1) as process:
         wait_until(lambda: begun(tmp_path))
@@ -100,7 +100,7 @@ def test_a_scenario_that_changes_during_the_batch_is_reported(reprise, tmp_path)
 
 
 def test_an_agents_limit_holds_for_all_shards_together(reprise, tmp_path):
-    tiny_suite(tmp_path, "a", "b")
+    ungraded_suite(tmp_path, "a", "b")
     agent = "exec:echo in >>order; sleep 2; echo out >>order"
     shard = ("batch", "suite", "-o", "out", "--agent", agent, "--agent-limit", 1, "--json")
     with reprise.start(*shard, "--shard", "0/2") as first:

@@ -1,5 +1,7 @@
 """Suites of the cheapest scenarios, for tests of batches."""
 
+import shutil
+
 from tiny_scenario import SOLUTION, tiny_scenario
 
 
@@ -12,6 +14,14 @@ def tiny_suite(folder, *names):
         tiny_scenario(folder).rename(task)
         (task / "solution").mkdir()
         (task / "solution" / "solve.sh").write_text(f"#!/bin/bash\n{SOLUTION}\n")
+    return suite
+
+
+def ungraded_suite(folder, *names):
+    """The same without verifiers, whose episodes cost a step less."""
+    suite = tiny_suite(folder, *names)
+    for name in names:
+        shutil.rmtree(suite / name / "tests")
     return suite
 
 

@@ -17,7 +17,7 @@ void declare_limit_options(Command& command, LimitOptions& options) {
 
 BatchLimits limits_from(const LimitOptions& options) {
   const std::optional<uint64_t> memory_bytes =
-      options.host_memory ? parse_size(*options.host_memory) : available_memory_bytes();
+      options.host_memory ? parse_size(*options.host_memory) : BatchLimits().memory_bytes;
   if (!memory_bytes) {
     throw InputError(fmt::format("--host-memory: '{}' is not a size such as 16G",
                                  options.host_memory.value_or("")));

@@ -130,6 +130,8 @@ BatchPlan make_plan(const BatchOptions& options, const Notify& notify) {
                  .shard = options.shard ? parse_shard(*options.shard) : Shard{},
                  .seed = settings.seed,
                  .memory_bytes = settings.memory_bytes,
+                 .disk_bytes = settings.disk_bytes,
+                 .backend = settings.backend,
                  .gives_cpus = find_backend(settings.backend).gives_cpus,
                  .options = spell_settings(plain),
                  .policy_digest = digest_policy(plain, settings)};

@@ -12,8 +12,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::array finished_outcomes{Outcome::passed, Outcome::failed, Outcome::unscored,
-                                       Outcome::stopped, Outcome::verifier_error};
+constexpr std::array finished_outcomes{Outcome::passed,         Outcome::failed,
+                                       Outcome::unscored,       Outcome::stopped,
+                                       Outcome::verifier_error, Outcome::tampered};
 
 uint64_t count_of(Outcome outcome, const AgentSummary& agent) {
   return agent.outcomes.contains(outcome) ? agent.outcomes.at(outcome) : 0;
@@ -53,6 +54,7 @@ void print_batch_json(const BatchReport& report, const BatchPlan& plan, const Ba
        {"finished", report.episodes.finished},
        {"recorded", report.work.recorded},
        {"harness_errors", report.work.harness_errors},
+       {"given_up", report.work.given_up},
        {"most_at_once", report.work.most_at_once},
        {"slurm_job", or_null(report.slurm_job)},
        {"agents", agents},

@@ -12,6 +12,7 @@
 #include "harness/batch/recorder_process.h"
 #include "harness/host/interrupt.h"
 #include "recorder/system/errors.h"
+#include "recorder/trace/destination.h"
 
 namespace reprise {
 namespace {
@@ -24,7 +25,7 @@ constexpr std::chrono::milliseconds tick{25};
 struct Job {
   RerunItem* item;
   TrialFiles files;
-  uint64_t reserved_bytes = 0;
+  MemoryNeed need;
   uint64_t cores = 1;
   uint64_t failures = 0;
 };
@@ -81,13 +82,15 @@ class FolderRerun {
     }
     clear_the_way();
     progress_.total = progress_.done + waiting_.size();
-    while (interrupt_signal() == 0 && !(waiting_.empty() && running_.empty())) {
+    while (interrupt_signal() == 0 && !full_disk_ && !(waiting_.empty() && running_.empty())) {
       while (!waiting_.empty() && has_room_for(waiting_.front())) start_next();
       wait_and_collect();
+      relieve_memory();
     }
     for (const Running& running : running_) running.recorder->interrupt();
     while (!running_.empty()) wait_and_collect();
     notify_.progress("");
+    if (full_disk_) throw HostError(*full_disk_);
     return progress_.errors;
   }
 
@@ -106,15 +109,21 @@ class FolderRerun {
     return item.scenario != nullptr ? item.scenario->cpus : recorded.machine.cpus;
   }
 
+  MemoryNeed need_of(const RerunItem& item, const EpisodeHeader& recorded) const {
+    const SuiteEntry scenario = item.scenario != nullptr ? *item.scenario : SuiteEntry{};
+    return MemoryNeed::of(recorded.task.name, settings_.backend.value_or(recorded.backend),
+                          settings_.memory_bytes.value_or(std::max(
+                              recorded.machine.memory_bytes, scenario.memory_bytes.value_or(0))),
+                          settings_.disk_bytes.value_or(std::max(recorded.machine.disk_bytes,
+                                                                 scenario.disk_bytes.value_or(0))));
+  }
+
   void plan(RerunItem& item) {
     const TraceReader recorded(item.trace);
     const std::string path = folders_.output / item.trace.lexically_relative(folders_.input);
-    const uint64_t memory_bytes = settings_.memory_bytes.value_or(
-        std::max(recorded.header().machine.memory_bytes,
-                 item.scenario != nullptr ? item.scenario->memory_bytes.value_or(0) : 0));
     const Job job{&item,
                   {path, path + ".partial", path + ".log"},
-                  memory_bytes + episode_overhead_bytes,
+                  need_of(item, recorded.header()),
                   cores_for(item, recorded.header())};
 
     const std::string& digest =
@@ -134,6 +143,7 @@ class FolderRerun {
   void clear_the_way() const {
     std::vector<fs::path> others;
     for (const Job& job : waiting_) {
+      refuse_live_trace(job.files.finished);
       if (fs::exists(job.files.finished)) others.push_back(job.files.finished);
     }
     if (!others.empty() && !folders_.force) {
@@ -147,15 +157,32 @@ class FolderRerun {
     for (const fs::path& path : others) fs::remove(path);
   }
 
-  bool has_room_for(const Job& job) const {
-    uint64_t reserved_bytes = 0;
-    uint64_t reserved_cores = 0;
+  MemoryState memory_state() const {
+    MemoryState state{.available_bytes = available_memory_bytes()};
     for (const Running& running : running_) {
-      reserved_bytes += running.job.reserved_bytes;
-      reserved_cores += running.job.cores;
+      state.running.push_back({running.job.need, running.recorder->held_bytes()});
     }
+    return state;
+  }
+
+  bool has_room_for(const Job& job) const {
+    uint64_t reserved_cores = 0;
+    for (const Running& running : running_) reserved_cores += running.job.cores;
     return running_.size() < limits_.jobs && has_cores(job.cores, reserved_cores, limits_.jobs) &&
-           has_memory(job.reserved_bytes, reserved_bytes, limits_.memory_bytes);
+           budget_.admits(job.need, memory_state());
+  }
+
+  void relieve_memory() {
+    const MemoryState state = memory_state();
+    budget_.observe(state);
+    if (!budget_.is_short(state)) return;
+    Running& youngest = running_.back();
+    youngest.recorder->stop();
+    notify_.note(fmt::format("memory is short, so {} will run again later",
+                             youngest.job.item->trace.string()));
+    halve_company(youngest.job.need, running_.size() - 1);
+    waiting_.push_back(std::move(youngest.job));
+    running_.pop_back();
   }
 
   void start_next() {
@@ -200,7 +227,12 @@ class FolderRerun {
       fs::rename(job.files.partial, job.files.finished);
       return compare(job);
     }
-    if (interrupt_signal() != 0) return;
+    if (interrupt_signal() != 0 || full_disk_) return;
+    full_disk_ = explain_full_disk(end.message, folders_.output);
+    if (full_disk_) {
+      fs::remove(job.files.partial);
+      return;
+    }
     if (end.found_damage()) throw DamagedData(end.message);
     if (end.refused()) throw InputError(end.message);
 
@@ -235,7 +267,9 @@ class FolderRerun {
   const Clock::time_point began_ = Clock::now();
 
   std::deque<Job> waiting_;
-  std::list<Running> running_;
+  std::list<Running> running_;  // the oldest first
+  MemoryBudget budget_{limits_.memory_bytes};
+  std::optional<std::string> full_disk_;  // the message
   BatchProgress progress_;
   std::string shown_line_;
 };

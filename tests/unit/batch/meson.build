@@ -1,0 +1,1 @@
+unit_sources += files('memory_test.cpp')
