@@ -85,7 +85,7 @@ def test_a_damaged_trace_leaves_the_old_file(reprise, episode, tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_more_syscalls_need_no_more_memory(reprise):
     def peak_kib(count):
         episode = reprise.record(f"dd if=/dev/zero of=/dev/null bs=1 count={count}")
