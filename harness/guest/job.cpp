@@ -87,7 +87,9 @@ void Job::supply(wire::Input::Reader input) {
 void Job::type(wire::Typing::Reader typing) {
   if (!terminal_) throw DamagedData("the command has no terminal");
   terminal_->type(typing);
-  next_look_ = platform_.now() + GuestNs{typing.getPassNs()};
+  const GuestNs time = platform_.now();
+  turn_ends_ = time + GuestNs{typing.getPassNs()};
+  next_look_ = std::min(turn_ends_, time + platform_.report_interval());
 }
 
 void Job::cancel(Ending ending) {
@@ -123,11 +125,15 @@ bool Job::due_to_report() {
   if (real_path_ || wants_input() || out_.full() || err_.full() || tunnel_.has_news()) return true;
   const GuestNs time = platform_.now();
   if (time < next_look_) return false;
-  if (terminal_) return true;
   const GuestNs shortest_interval = platform_.report_interval();
   const GuestNs busy_cpu{shortest_interval.count / 2};
-  const bool active =
-      out_.has_news() || err_.has_news() || platform_.cpu_used() - cpu_at_report_ >= busy_cpu;
+  const bool busy = platform_.cpu_used() - cpu_at_report_ >= busy_cpu;
+  if (terminal_) {
+    // A busy guest is far slower than the person who waits to type Ctrl-C.
+    next_look_ = std::min(turn_ends_, time + shortest_interval);
+    return busy || time >= turn_ends_;
+  }
+  const bool active = busy || out_.has_news() || err_.has_news();
   const bool long_idle = look_interval_ == platform_.longest_silence();
   look_interval_ = active ? shortest_interval
                           : std::min(look_interval_ + look_interval_, platform_.longest_silence());

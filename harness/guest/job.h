@@ -55,6 +55,7 @@ class Job {
   GuestNs cpu_at_start_;
   GuestNs look_interval_;
   GuestNs next_look_;
+  GuestNs turn_ends_;  // of a terminal: when the time that the host let pass is over
   GuestNs cpu_at_report_;
   std::optional<Ending> ending_;
   int exit_code_ = 0;
