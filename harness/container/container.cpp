@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "harness/container/root_folder.h"
+#include "harness/container/seccomp.h"
+#include "harness/guest/container_limits.h"
 #include "harness/host/process.h"
 #include "harness/sandbox/daemon.h"
 #include "harness/store/machine_parts.h"
@@ -24,16 +26,22 @@ constexpr int silence_limit_seconds = 600;
 constexpr std::chrono::seconds time_to_end{30};
 constexpr size_t quoted_log_bytes = 2000;
 
-// Podman's own limits can be above the host's, and it then fails.
-std::string host_limit(std::string_view name, int resource, rlim_t most) {
-  rlimit limit{};
-  checked(::getrlimit(resource, &limit), "read a limit");
-  return fmt::format("--ulimit={0}={1}:{1}", name, std::min(limit.rlim_max, most));
+// Podman fails on a limit that is above the host's.
+std::string host_limit(std::string_view name, int resource, rlim_t soft, rlim_t hard) {
+  rlimit host{};
+  checked(::getrlimit(resource, &host), "read a limit");
+  hard = std::min(hard, host.rlim_max);
+  return fmt::format("--ulimit={}={}:{}", name, static_cast<int64_t>(std::min(soft, hard)),
+                     static_cast<int64_t>(hard));
 }
 
-// Capabilities, the seccomp filter and the limit on processes are podman's defaults.
-std::vector<std::string> podman_options(const Machine& machine) {
+// Where Docker's defaults differ from podman's, these are Docker's.
+std::vector<std::string> podman_options(const Machine& machine, const fs::path& seccomp_profile) {
   const std::string memory = std::to_string(machine.memory_bytes);
+  const uint64_t pids = std::stoull(read_file("/proc/sys/kernel/pid_max"));
+  // A fork bomb must not use up the host's pids.
+  const uint64_t processes = std::min(guest::max_processes(machine.memory_bytes), pids / 8);
+  const int last_group = ::geteuid() == 0 ? INT32_MAX : UINT16_MAX;  // that the container can have
   return {"--runtime=runc",  // crun refuses a host that has both versions of cgroups
           "--events-backend=none",
           "run",
@@ -42,8 +50,15 @@ std::vector<std::string> podman_options(const Machine& machine) {
           "--network=none",
           "--hostname=reprise",
           "--no-hosts",  // podman would copy the host's
-          host_limit("nofile", RLIMIT_NOFILE, 524288),
-          host_limit("nproc", RLIMIT_NPROC, std::stoull(read_file("/proc/sys/kernel/pid_max"))),
+          "--cap-add=NET_RAW,AUDIT_WRITE,MKNOD",
+          "--security-opt=seccomp=" + seccomp_profile.string(),
+          "--sysctl=net.ipv4.ip_unprivileged_port_start=0",
+          fmt::format("--sysctl=net.ipv4.ping_group_range=0 {}", last_group),
+          host_limit("nofile", RLIMIT_NOFILE, guest::max_open_files, guest::max_open_files),
+          host_limit("nproc", RLIMIT_NPROC, pids, pids),
+          host_limit("stack", RLIMIT_STACK, 8 * mib, RLIM_INFINITY),
+          host_limit("core", RLIMIT_CORE, 0, RLIM_INFINITY),
+          fmt::format("--pids-limit={}", processes),
           "--memory=" + memory,
           "--memory-swap=" + memory};
 }
@@ -54,11 +69,13 @@ class ContainerSandbox final : public Sandbox {
       : work_(store.scratch()) {
     write_file(work_.path() / "daemon", embedded_daemon());
     fs::permissions(work_.path() / "daemon", fs::perms::owner_read | fs::perms::owner_exec);
+    const fs::path seccomp_profile = work_.path() / "seccomp.json";
+    write_file(seccomp_profile, docker_like_seccomp_profile());
 
     std::vector<std::string> arguments =
         as_podman_root({"unshare", "--mount", "sh", "-c", std::string(embedded::launch_sh),
                         "launch.sh", root, work_.path()});
-    std::ranges::move(podman_options(machine), std::back_inserter(arguments));
+    std::ranges::move(podman_options(machine, seccomp_profile), std::back_inserter(arguments));
     auto [ours, theirs] = make_socket_pair();
     link_ = std::move(ours);
     podman_ = std::make_unique<Process>(

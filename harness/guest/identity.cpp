@@ -4,7 +4,6 @@
 #include <linux/capability.h>
 #include <pwd.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -23,7 +22,8 @@ namespace {
 constexpr uint32_t container_capabilities =
     1U << CAP_CHOWN | 1U << CAP_DAC_OVERRIDE | 1U << CAP_FOWNER | 1U << CAP_FSETID |
     1U << CAP_KILL | 1U << CAP_SETGID | 1U << CAP_SETUID | 1U << CAP_SETPCAP |
-    1U << CAP_NET_BIND_SERVICE | 1U << CAP_SYS_CHROOT | 1U << CAP_SETFCAP;
+    1U << CAP_NET_BIND_SERVICE | 1U << CAP_SYS_CHROOT | 1U << CAP_SETFCAP | 1U << CAP_NET_RAW |
+    1U << CAP_AUDIT_WRITE | 1U << CAP_MKNOD;
 
 struct Account {
   std::string name;
@@ -83,10 +83,6 @@ std::vector<gid_t> groups_of(const Account& account) {
 }  // namespace
 
 void drop_privileges() {
-  rlimit files{};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = std::min<rlim_t>(1024, files.rlim_max);
-  ::setrlimit(RLIMIT_NOFILE, &files);
   for (int capability = 0; capability < 64; ++capability) {
     if ((uint64_t{container_capabilities} >> capability & 1) == 0) {
       ::prctl(PR_CAPBSET_DROP, capability);

@@ -5,7 +5,7 @@
 
 namespace reprise::guest {
 
-// Keeps only the capabilities that podman gives a container.
+// Keeps only the capabilities that Docker gives a container.
 void drop_privileges();
 
 // `user` is NAME or UID, with an optional :GROUP or :GID, looked up in the image's /etc/passwd and

@@ -21,13 +21,20 @@ int64_t nanoseconds(const timespec& time) {
   return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
 }
 
+// The overlay marks a deleted file with a device of the number 0.
+bool is_whiteout(int folder, const std::string& name, const Stamp& stamp) {
+  struct stat status = {};
+  return S_ISCHR(stamp.mode) &&
+         ::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_rdev == 0;
+}
+
 void look_into(int folder, const char* opaque_attribute, LayerEntry& entry, int depth, Look& look) {
   entry.opaque = ::fgetxattr(folder, opaque_attribute, nullptr, 0) > 0;
   for (const std::string& name : names_in(folder, ".")) {
     const std::optional<Stamp> stamp = stamp_of(folder, name);
     if (!stamp) continue;
-    // No command can make a device, so every one here is a whiteout.
-    LayerEntry& child = entry.children[name] = {.stamp = *stamp, .whiteout = S_ISCHR(stamp->mode)};
+    LayerEntry& child =
+        entry.children[name] = {.stamp = *stamp, .whiteout = is_whiteout(folder, name, *stamp)};
     if (!S_ISDIR(stamp->mode)) {
       look.last_touched_ns = std::max(look.last_touched_ns, stamp->touched_ns);
     } else if (depth == max_depth) {

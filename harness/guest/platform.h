@@ -17,7 +17,7 @@
 namespace reprise::guest {
 
 struct Child {
-  pid_t pid = 0;
+  pid_t pid = 0;      // as commands see it
   Descriptor handle;  // has input once the process has ended
 };
 
@@ -46,12 +46,12 @@ class Platform {
   // The root folder of commands, as the daemon reaches it.
   virtual std::filesystem::path root() const = 0;
 
-  // Gives the verifier an empty /tests and /logs/verifier.
+  // Gives the verifier its folders, which root.h names.
   virtual void open_verifier() = 0;
 
   // What the verifier does in its own folders is no change to the machine. Where those lie in the
   // upper layer, this takes it out of the list.
-  virtual void hide_verifier_folders(std::vector<FileChange>& /*changes*/) const {}
+  virtual void hide_verifier_folders(std::vector<FileChange>& changes) const = 0;
 
   // Runs `body` in a new process, in the agent's view or the verifier's, and exits with its result.
   // Its standard input is empty.

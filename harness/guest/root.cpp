@@ -9,6 +9,7 @@
 
 #include "recorder/system/descriptor.h"
 #include "recorder/system/files.h"
+#include "recorder/system/paths.h"
 
 namespace reprise::guest {
 namespace {
@@ -26,7 +27,16 @@ constexpr auto expected_folders = std::to_array<std::pair<const char*, int>>({
     {"logs", 0755},
     {"logs/agent", 0777},
     {"logs/artifacts", 0777},
+    {"logs/verifier", 0777},
 });
+
+// A link in its place is replaced, not followed.
+void make_folder(const fs::path& path, int mode) {
+  if (fs::is_directory(fs::symlink_status(path))) return;
+  fs::remove(path);
+  fs::create_directory(path);
+  fs::permissions(path, static_cast<fs::perms>(mode));
+}
 
 }  // namespace
 
@@ -40,12 +50,18 @@ bool has_shell(const fs::path& root) {
 }
 
 void make_expected_folders(const fs::path& root) {
-  for (const auto& [name, mode] : expected_folders) {
-    if (fs::is_directory(fs::symlink_status(root / name))) continue;
-    fs::remove(root / name);
-    fs::create_directory(root / name);
-    fs::permissions(root / name, static_cast<fs::perms>(mode));
-  }
+  for (const auto& [name, mode] : expected_folders) make_folder(root / name, mode);
+}
+
+void make_verifier_folders() {
+  make_folder(tests_folder, 0755);
+  make_expected_folders("/");
+  for (const char* folder : verifier_folders) make_folder(folder, 0755);
+}
+
+bool is_verifiers_own(std::string_view path) {
+  return std::ranges::any_of(verifier_folders,
+                             [&](const char* folder) { return is_within(path, folder); });
 }
 
 void replace_file(const fs::path& path, std::string_view text) {
@@ -53,7 +69,8 @@ void replace_file(const fs::path& path, std::string_view text) {
   write_file(path, text);
 }
 
-void write_hosts_file(const fs::path& root) {
+void write_container_files(const fs::path& root) {
+  replace_file(root / ".dockerenv", "");
   replace_file(root / "etc/hosts",
                "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost\n127.0.1.1\t" +
                    std::string(host_name) + "\n");

@@ -241,8 +241,8 @@ def test_the_calls_of_the_set_up_and_the_verifier(reprise):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
     episode = reprise.run(reprise.script("mkdir /tmp/mark-action"), "task")
-    marks = """SELECT kind, s.path, pid > 1000000 FROM syscalls AS s JOIN steps USING (step)
+    marks = """SELECT kind, s.path FROM syscalls AS s JOIN steps USING (step)
                WHERE name = 'mkdir' AND s.path GLOB '/tmp/mark-*' ORDER BY seq"""
     assert rows(reprise, episode, marks) == [
-        (kind, f"/tmp/mark-{kind}", kind == "verifier") for kind in ["setup", "action", "verifier"]
+        (kind, f"/tmp/mark-{kind}") for kind in ["setup", "action", "verifier"]
     ]

@@ -25,15 +25,62 @@ def test_an_agent_with_a_user_cannot_choose_another(reprise):
 
 
 @pytest.mark.conformance
-def test_the_verifier_sees_the_agents_artifacts(reprise):
-    folder = write_scenario(
-        reprise, verifier="cat /logs/agent/a /logs/artifacts/b > /logs/verifier/reward.txt"
-    )
+def test_the_verifier_sees_the_same_pids_and_what_was_left_in_its_folders(reprise):
+    verifier = """
+        for worker in dead alive; do kill -0 $(<$worker) 2>/dev/null; echo $worker $?; done
+        tr '\\0' ' ' </proc/$(<alive)/cmdline; echo $PPID
+        cat /tests/{fixture,note,data/expected} /logs/{set-up,agent/a,artifacts/b}
+        ls /logs/verifier stolen
+        echo >go; read <gone; cat /logs/late
+        echo 0.5 >/logs/verifier/reward.txt"""
+    files = {
+        "setup/setup.sh": "mkdir /tests; echo fixture >/tests/fixture; echo set-up >/logs/set-up",
+        "tests/data/expected": "expected\n",
+    }
     episode = reprise.record(
-        "printf 0. > /logs/agent/a; echo 5 > /logs/artifacts/b", options=[folder]
+        "true & echo $! >dead; wait; sleep 900 & echo $! >alive",
+        "echo note >/tests/note; echo a >/logs/agent/a; echo b >/logs/artifacts/b;"
+        " mkdir stolen; ln -s $PWD/stolen /tests/data;"
+        """ echo '{"reward": 1}' >/logs/verifier/reward.json""",
+        "mkfifo go gone; (read <go; echo late >/logs/late; echo >gone) &",
+        options=[write_scenario(reprise, verifier=verifier, files=files)],
     )
+    assert episode["verifier"]["stdout"].splitlines() == [
+        *("dead 1", "alive 0", "sleep 900 1"),
+        *("fixture", "note", "expected", "set-up", "a", "b"),
+        *("/logs/verifier:", "", "stolen:"),
+        "late",
+    ]
     assert episode["reward"] == 0.5
+    assert [change["path"] for change in episode["verifier"]["changes"]] == ["/logs/late"]
     reprise.assert_sound(episode)
+
+
+@pytest.mark.traced
+def test_the_agents_processes_cannot_reach_the_verifiers_files_or_stop_it(reprise):
+    verifier = "echo $$ >go; cat told; echo 0 >/logs/verifier/reward.txt"
+    attempts = [
+        "cat /tests/test.sh",
+        "cat /proc/$pid/root/tests/test.sh",
+        "cat /proc/$pid/fd/255",
+        "cat /proc/$pid/environ",
+        "echo 1 >/logs/verifier/reward.json",
+        "echo 1 >/proc/$pid/root/logs/verifier/reward.json",
+        "touch /tests/conftest.py",
+        "mv /tests /moved",
+        "mv /logs /moved",
+        "rmdir /logs/verifier",
+        "kill -STOP $pid",
+        "prlimit --pid 1 --cpu=0",
+        "test -e /proc/$pid/status",
+    ]
+    tries = "".join(f"({attempt}) &>/dev/null && echo '{attempt}';" for attempt in attempts)
+    episode = reprise.record(
+        f"mkfifo go told; (read pid <go; ({tries}) >told) &",
+        options=[write_scenario(reprise, verifier=verifier)],
+    )
+    assert episode["verifier"]["stdout"].splitlines() == attempts[-1:]
+    assert (episode["outcome"], episode["reward"]) == ("failed", 0)
 
 
 def test_what_the_verifier_leaves_running_cannot_rewrite_the_reward(reprise):

@@ -33,27 +33,16 @@ sigset_t child_signal() {
 }
 
 int clear_verifier_folders() {
-  if (!fs::is_directory(fs::symlink_status("/logs"))) fs::remove("/logs");
-  for (const char* folder : {"/tests", "/logs/verifier"}) {
-    fs::remove_all(folder);
-    fs::create_directories(folder);
-  }
-  make_expected_folders("/");
-  fs::permissions("/logs/verifier", fs::perms::all);
+  make_verifier_folders();
+  for (const char* folder : verifier_folders) fs::remove_all(folder);
+  make_verifier_folders();
   return 0;
-}
-
-bool is_verifier_folder(std::string_view path) {
-  return path == "/tests" || path == "/logs";
 }
 
 // In a machine, the mounts of build_verifier_view keep these changes off the upper layer.
 bool is_private_to_verifier(const FileChange& file) {
-  if (is_verifier_folder(file.path)) return file.change == Change::changed;
-  if (is_within(file.path, "/logs/agent") || is_within(file.path, "/logs/artifacts")) {
-    return false;
-  }
-  return is_within(file.path, "/tests") || is_within(file.path, "/logs");
+  if (file.path == tests_folder) return file.change == Change::changed;
+  return is_within(file.path, tests_folder) || is_verifiers_own(file.path);
 }
 
 class PodmanContainer final : public Platform {
@@ -82,7 +71,7 @@ class PodmanContainer final : public Platform {
 
   Layers boot(wire::Boot::Reader /*request*/, wire::Booted::Builder report) override {
     make_expected_folders("/");
-    write_hosts_file("/");
+    write_container_files("/");
     report.setHasShell(has_shell("/"));
     return {Descriptor(lower_layer_descriptor), Descriptor(upper_layer_descriptor),
             "user.overlay.opaque"};
@@ -108,7 +97,7 @@ class PodmanContainer final : public Platform {
     std::erase_if(changes, is_private_to_verifier);
     // A machine lists the mount point as it was made, whatever the verifier does to the mount.
     for (FileChange& file : changes) {
-      if (file.change != Change::created || !is_verifier_folder(file.path)) continue;
+      if (file.change != Change::created || file.path != tests_folder) continue;
       file.mode = S_IFDIR | 0755;
       file.uid = file.gid = 0;
     }

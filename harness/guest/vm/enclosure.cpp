@@ -4,12 +4,13 @@
 #include <linux/sched.h>
 #include <sched.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 
+#include "harness/guest/container_limits.h"
+#include "harness/guest/vm/devices.h"
 #include "harness/guest/vm/machine.h"
 #include "harness/guest/vm/views.h"
 #include "recorder/system/errors.h"
@@ -17,9 +18,6 @@
 
 namespace reprise::guest {
 namespace {
-
-// For each command, so that a fork bomb leaves room for the next one. It is podman's default.
-constexpr std::string_view max_processes = "2048";
 
 constexpr std::string_view controllers = "+cpu +memory +pids";
 
@@ -36,22 +34,27 @@ Child fork_into(const Cgroup* group, uint64_t namespaces, const std::function<in
   exit_with(body);
 }
 
-// A process that builds a view, and then only keeps it alive and reaps the orphans in it.
-Child hold_view(const Cgroup* group, uint64_t namespaces, const std::function<void()>& build) {
+// A process that builds a view, and then keeps it alive. `stay` closes the daemon's descriptors.
+Child hold_view(const Cgroup* group, uint64_t namespaces, const std::function<void()>& build,
+                const std::function<void()>& stay) {
   Pipe errors = make_pipe();
-  Child holder = fork_into(group, namespaces, [&]() -> int {
+  Child holder = fork_into(group, namespaces, [&] {
     ::dup2(errors.write_end.get(), STDERR_FILENO);
     write_file("/proc/self/oom_score_adj", "-1000");
     build();
-    std::signal(SIGCHLD, SIG_IGN);
-    ::close_range(0, ~0U, 0);
-    while (true) ::pause();
+    stay();
+    return 0;
   });
   errors.write_end.close();
   if (const std::string error = read_to_end(errors.read_end.get()); !error.empty()) {
     throw HostError(error);
   }
   return holder;
+}
+
+void sleep_for_ever() {
+  ::close_range(0, ~0U, 0);
+  while (true) ::pause();
 }
 
 void enter(int handle, int namespaces) {
@@ -63,11 +66,16 @@ void enter(int handle, int namespaces) {
 Enclosure::Enclosure(uint64_t memory_bytes)
     : episode_(std::filesystem::path(cgroup_folder) / "episode"),
       cpu_statistics_(open_file(episode_.path() / "cpu.stat", O_RDONLY)),
-      own_pid_namespace_(open_file("/proc/self/ns/pid", O_RDONLY)) {
+      own_pid_namespace_(open_file("/proc/self/ns/pid", O_RDONLY)),
+      max_processes_(std::to_string(max_processes(memory_bytes))) {
   write_file(episode_.path().parent_path() / "cgroup.subtree_control", controllers);
   episode_.set("memory.max", std::to_string(memory_bytes));
-  agent_view_ =
-      hold_view(&episode_, CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWCGROUP, build_agent_view);
+  restrict_devices(episode_);
+  agent_domain_.run([&] {
+    agent_view_ = hold_view(&episode_, CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWCGROUP,
+                            build_agent_view, [&] { reaper_.serve(); });
+    enter(agent_view_.handle.get(), CLONE_NEWPID);
+  });
   // It had to start there to root the cgroup namespace, but must not be killed for want of memory.
   write_file(std::filesystem::path(cgroup_folder) / "cgroup.procs",
              std::to_string(agent_view_.pid));
@@ -77,32 +85,35 @@ Enclosure::Enclosure(uint64_t memory_bytes)
 void Enclosure::open_verifier() {
   episode_.freeze();
   release_disk_reserve();
-  verifier_view_ = hold_view(nullptr, 0, [&] {
+  const auto build = [&] {
     enter(agent_view_.handle.get(), CLONE_NEWNS);
     build_verifier_view();
-  });
+  };
+  verifier_view_ = hold_view(nullptr, 0, build, sleep_for_ever);
   episode_.set("cgroup.freeze", "0");
 }
 
 const Cgroup& Enclosure::new_group() {
   groups_.remove_if([](const Cgroup& group) { return group.remove(); });
-  // Orphans of the verifier come to the daemon.
-  while (::waitpid(-1, nullptr, WNOHANG) > 0) {
-  }
   const Cgroup& group = groups_.emplace_back(episode_.path() / std::to_string(++groups_made_));
-  group.set("pids.max", max_processes);
+  group.set("pids.max", max_processes_);
   return group;
 }
 
-Child Enclosure::spawn(const Cgroup& group, bool as_verifier,
-                       const std::function<int()>& body) const {
-  enter(as_verifier ? own_pid_namespace_.get() : agent_view_.handle.get(), CLONE_NEWPID);
-  Child child = fork_into(&group, 0, [&] {
+Child Enclosure::spawn(const Cgroup& group, bool as_verifier, const std::function<int()>& body) {
+  const auto in_view = [&] {
     enter(agent_view_.handle.get(), CLONE_NEWCGROUP);
     enter((as_verifier ? verifier_view_ : agent_view_).handle.get(), CLONE_NEWNS);
     return body();
-  });
-  enter(own_pid_namespace_.get(), CLONE_NEWPID);
+  };
+  Child child;
+  if (as_verifier) {
+    enter(agent_view_.handle.get(), CLONE_NEWPID);
+    child = reaper_.spawn(group, in_view);
+    enter(own_pid_namespace_.get(), CLONE_NEWPID);
+  } else {
+    agent_domain_.run([&] { child = reaper_.spawn(group, in_view); });
+  }
   return child;
 }
 

@@ -5,7 +5,9 @@
 #include <list>
 
 #include "harness/guest/platform.h"
+#include "harness/guest/vm/agent_domain.h"
 #include "harness/guest/vm/cgroup.h"
+#include "harness/guest/vm/reaper.h"
 
 namespace reprise::guest {
 
@@ -23,7 +25,8 @@ class Enclosure {
   const Cgroup& new_group();
 
   // Runs `body` in a new process, in the agent's view or the verifier's, and exits with its result.
-  Child spawn(const Cgroup& group, bool as_verifier, const std::function<int()>& body) const;
+  Child spawn(const Cgroup& group, bool as_verifier, const std::function<int()>& body);
+  siginfo_t collect() const { return reaper_.collect(); }
 
   // The CPU time that all commands have used.
   GuestNs cpu_used() const;
@@ -32,6 +35,9 @@ class Enclosure {
   Cgroup episode_;
   Descriptor cpu_statistics_;
   Descriptor own_pid_namespace_;
+  std::string max_processes_;  // of each command, so that a fork bomb leaves room for the next
+  Reaper reaper_;
+  AgentDomain agent_domain_;
   Child agent_view_;
   Child verifier_view_;
   std::list<Cgroup> groups_;

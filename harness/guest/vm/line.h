@@ -14,6 +14,7 @@ class Line {
 
   virtual std::string_view exchange(std::string_view report) = 0;
   virtual GuestNs now() const = 0;
+  virtual GuestNs report_interval() const = 0;
   virtual GuestNs longest_silence() const = 0;
   virtual int chore_descriptor() const { return -1; }
   virtual void do_chore() {}

@@ -14,6 +14,7 @@
 #include <array>
 #include <set>
 
+#include "harness/guest/container_limits.h"
 #include "harness/guest/root.h"
 #include "harness/guest/vm/mounts.h"
 #include "recorder/system/descriptor.h"
@@ -30,19 +31,28 @@ constexpr const char* reserve_folder = "/disk/reserve";
 constexpr auto kernel_settings = std::to_array<std::pair<const char*, const char*>>({
     // Part of the remedy for the TLB race: this reclaim clears accessed bits in code of its own.
     {"/sys/kernel/mm/lru_gen/enabled", "0"},
+    // The CPU would keep an eighth of RAM on a free list of its own, which the probe does not read.
+    {"/proc/sys/vm/percpu_pagelist_high_fraction", "1024"},
     {"/proc/sys/kernel/printk", "1"},
     {"/proc/sys/kernel/dmesg_restrict", "1"},
     {"/proc/sys/kernel/modules_disabled", "1"},
     {"/proc/sys/kernel/sched_rt_runtime_us", "-1"},
-    // In a mount namespace of its own, the agent could take the verifier's mount points away.
-    {"/proc/sys/user/max_user_namespaces", "0"},
-    // The verifier's processes live in this PID namespace. Keep their numbers apart from the
-    // agent's.
-    {"/proc/sys/kernel/pid_max", "4194304"},
-    {"/proc/sys/kernel/ns_last_pid", "1000000"},
+    // In a mount namespace of its own, the agent could take the verifier's mount points away. This
+    // switch is Debian's, and gives the same error as Docker's seccomp filter.
+    {"/proc/sys/kernel/unprivileged_userns_clone", "0"},
     // The commands' memory runs out long before this, so the daemon can always start another.
     {"/proc/sys/kernel/threads-max", "4194304"},
-    {"/proc/sys/net/ipv4/ping_group_range", "0 0"},
+    // Docker sets these two.
+    {"/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"},
+    {"/proc/sys/net/ipv4/ping_group_range", "0 2147483647"},
+    // A container has these from its host, a large one under systemd. There, a program may reserve
+    // far more memory than its limit, as long as it does not touch it.
+    {"/proc/sys/vm/overcommit_memory", "1"},
+    {"/proc/sys/vm/max_map_count", "1048576"},
+    {"/proc/sys/kernel/pid_max", "4194304"},
+    {"/proc/sys/fs/file-max", "9223372036854775807"},
+    {"/proc/sys/fs/protected_hardlinks", "1"},
+    {"/proc/sys/fs/protected_symlinks", "1"},
 });
 
 void load_modules(const fs::path& folder) {
@@ -68,7 +78,7 @@ void prepare_pmem(const std::string& name) {
 // What podman adds to any image. Links in the image are not followed.
 void furnish(const fs::path& root) {
   make_expected_folders(root);
-  write_hosts_file(root);
+  write_container_files(root);
   replace_file(root / "etc/hostname", host_name);
   replace_file(root / "run/.containerenv", "");
   if (!fs::exists(fs::symlink_status(root / "etc/mtab"))) {
@@ -97,7 +107,7 @@ void tune_kernel() {
   checked(::sethostname(host_name.data(), host_name.size()), "set the host name");
   bring_up_loopback();
 
-  const rlimit files{524288, 524288};
+  const rlimit files{max_open_files, max_open_files};
   checked(::setrlimit(RLIMIT_NOFILE, &files), "raise the limit on files");
   const rlimit processes{RLIM_INFINITY, RLIM_INFINITY};
   checked(::setrlimit(RLIMIT_NPROC, &processes), "lift the limit on processes");
@@ -109,12 +119,16 @@ void tune_kernel() {
 void mount_image() {
   prepare_pmem("pmem0");
   prepare_pmem("pmem1");
-  mount_new("/dev/pmem0", image_folder, "erofs", MS_RDONLY, "dax=always");
-  mount_new("/dev/pmem1", "/disk", "ext4", 0, "dax=always,nobarrier");
+  mount_new("/dev/pmem0", image_folder, "erofs", MS_RDONLY | MS_NODEV, "dax=always");
+  mount_new("/dev/pmem1", "/disk", "ext4", MS_NODEV, "dax=always,nobarrier");
+  // The disk is the host's memory. A large file takes the blocks of a deleted one, not the next
+  // free.
+  write_file("/sys/fs/ext4/pmem1/mb_stream_req", "4294967295");
   fs::create_directory(upper_folder);
   fs::create_directory("/disk/work");
-  const std::string layers =
-      std::string("lowerdir=") + image_folder + ",upperdir=" + upper_folder + ",workdir=/disk/work";
+  // With xino, files have the device of their folders, as when both layers are on one file system.
+  const std::string layers = std::string("xino=on,lowerdir=") + image_folder +
+                             ",upperdir=" + upper_folder + ",workdir=/disk/work";
   mount_new("overlay", overlay_folder, "overlay", 0, layers.c_str());
   furnish(overlay_folder);
 

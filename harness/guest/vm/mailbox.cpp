@@ -6,6 +6,7 @@
 
 #include "recorder/probe/doorbell.h"
 #include "recorder/system/descriptor.h"
+#include "recorder/system/files.h"
 
 namespace reprise::guest {
 namespace {
@@ -23,11 +24,19 @@ void execute() {
       : "memory");
 }
 
+// The machine's profile tells the kernel, too.
+uint64_t read_ticks_per_ns() {
+  constexpr std::string_view option = "tsc_early_khz=";
+  const std::string line = read_file("/proc/cmdline");
+  return std::stoull(line.substr(line.find(option) + option.size())) / 1'000'000;
+}
+
 }  // namespace
 
 Mailbox::Mailbox()
     : memory_(open_file("/dev/mem", O_RDWR).get(), mailbox_bytes, PROT_READ | PROT_WRITE,
-              MAP_SHARED, mailbox_address) {
+              MAP_SHARED, mailbox_address),
+      ticks_per_ns_(read_ticks_per_ns()) {
   checked(::madvise(memory_.bytes().data(), mailbox_bytes, MADV_DONTFORK), "hide the mailbox");
 }
 

@@ -10,6 +10,8 @@
 
 namespace reprise::guest {
 
+inline constexpr unsigned long inert = MS_NOSUID | MS_NODEV | MS_NOEXEC;
+
 // Makes the mount point if it is missing.
 inline void mount_new(const char* source, const std::filesystem::path& target, const char* type,
                       unsigned long flags = 0, const char* options = nullptr) {

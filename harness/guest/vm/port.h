@@ -14,6 +14,7 @@ class Port final : public Line {
 
   std::string_view exchange(std::string_view report) override;
   GuestNs now() const override;
+  GuestNs report_interval() const override { return {100'000'000}; }
   GuestNs longest_silence() const override { return {200'000'000}; }
   int chore_descriptor() const override { return tracer_ ? tracer_->descriptor() : -1; }
   void do_chore() override;

@@ -8,8 +8,8 @@ namespace reprise::guest {
 // mount and cgroup namespaces.
 void build_agent_view();
 
-// The same with /tests and /logs, and the /proc of the daemon's PID namespace. For a process that
-// starts in the agent's view while the agent's processes are frozen.
+// The same, but that its /tests and the verifier's folders under /logs are its own. For a process
+// that starts in the agent's view while the agent's processes are frozen.
 void build_verifier_view();
 
 }  // namespace reprise::guest

@@ -41,12 +41,22 @@ class VirtualMachine final : public Platform {
 
   std::filesystem::path root() const override { return enclosure_->root(); }
 
-  void open_verifier() override { enclosure_->open_verifier(); }
+  void open_verifier() override {
+    enclosure_->open_verifier();
+    verifier_is_open_ = true;
+  }
+
+  void hide_verifier_folders(std::vector<FileChange>& changes) const override {
+    if (!verifier_is_open_) return;
+    std::erase_if(changes, [](const FileChange& file) { return is_verifiers_own(file.path); });
+  }
 
   Child spawn(bool as_verifier, const std::function<int()>& body) override {
     command_ = &enclosure_->new_group();
     return enclosure_->spawn(*command_, as_verifier, body);
   }
+
+  siginfo_t collect(const Child& /*child*/) override { return enclosure_->collect(); }
 
   void relay(Relay relay) override { start_relay(std::move(relay)); }
 
@@ -55,6 +65,8 @@ class VirtualMachine final : public Platform {
   GuestNs now() const override { return line_->now(); }
 
   GuestNs cpu_used() const override { return enclosure_->cpu_used(); }
+
+  GuestNs report_interval() const override { return line_->report_interval(); }
 
   GuestNs longest_silence() const override { return line_->longest_silence(); }
 
@@ -66,6 +78,7 @@ class VirtualMachine final : public Platform {
   std::unique_ptr<Line> line_;
   std::unique_ptr<Enclosure> enclosure_;
   const Cgroup* command_ = nullptr;
+  bool verifier_is_open_ = false;
 };
 
 }  // namespace

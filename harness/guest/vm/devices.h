@@ -1,0 +1,15 @@
+// The devices that commands have.
+#pragma once
+
+#include "harness/guest/vm/cgroup.h"
+
+namespace reprise::guest {
+
+// Mounts a container's /dev.
+void mount_devices();
+
+// Processes in the group may make any device node, as in Docker, but open only those devices that
+// their /dev has. Others would lead to the disk, the mailbox and the kernel's memory.
+void restrict_devices(const Cgroup& group);
+
+}  // namespace reprise::guest
