@@ -6,6 +6,7 @@
 #include "harness/kvm/kvm_sandbox.h"
 #include "harness/sandbox/daemon.h"
 #include "harness/store/machine_parts.h"
+#include "harness/vm/booted_kernel.h"
 #include "harness/vm/hardware.h"
 #include "harness/vm/machine_files.h"
 #include "recorder/ebpf/plan_table.h"
@@ -56,6 +57,8 @@ vm::Files with_device(vm::Files files) {
 // No two boots come out the same, so each snapshot has a name of its own.
 Sha256 boot_to_snapshot(const Store& store, const Machine& machine) {
   const Scratch snapshot = store.scratch();
+  const std::vector<std::string> symbols{vm::inode_numbers_symbol};
+  std::vector<uint64_t> addresses;
   {
     const Scratch work = store.scratch();
     vm::Qemu qemu(
@@ -64,13 +67,14 @@ Sha256 boot_to_snapshot(const Store& store, const Machine& machine) {
     const Probation probation;
     probation.receive(qemu);
     qemu.send(FrameKind::setup, write_plan_table({}));
-    qemu.send(FrameKind::request, boot_request(machine.memory_bytes));
-    read_boot_report(probation.receive(qemu).bytes);
+    qemu.send(FrameKind::request, boot_request(machine.memory_bytes, symbols));
+    addresses = read_boot_report(probation.receive(qemu).bytes);
     qemu.use_monitor([](vm::Monitor& monitor) {
       monitor.stop();
       monitor.save_devices(vm::devices_descriptor);
     });
   }
+  vm::narrow_inode_numbers({store, machine, snapshot.path(), vm::symbol_table(symbols, addresses)});
   write_file(snapshot.path() / host_file, describe_host());
   const Sha256 name = Sha256::of(read_file(snapshot.path() / vm::devices_file));
   store.adopt_snapshot(snapshot.path(), name);

@@ -1,13 +1,10 @@
 #include "harness/tcg/guest_kernel.h"
 
-#include <bpf/btf.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "recorder/codec/text.h"
-#include "recorder/system/errors.h"
 
 namespace reprise::tcg {
 namespace {
@@ -30,54 +27,21 @@ constexpr std::string_view flush_page = "\x0f\x01\x3e\x66\x90"sv;
 constexpr std::array ageing_functions = {"ptep_clear_flush_young", "ptep_test_and_clear_young",
                                          "pmdp_test_and_clear_young", "pudp_test_and_clear_young"};
 
-[[noreturn]] void unsupported(std::string_view cause) {
-  throw HostError(fmt::format("Reprise does not support this guest kernel: {}", cause));
-}
-
-uint64_t address_of(const SymbolTable& symbols, std::string_view name) {
-  const auto found = symbols.find(name);
-  if (found == symbols.end() || found->second == 0) {
-    unsupported(fmt::format("it has no symbol {}", name));
-  }
-  return found->second;
-}
-
-// Looks into anonymous structs and unions too.
-std::optional<uint64_t> find_member(const btf* types, const btf_type* holder,
-                                    std::string_view name) {
-  for (uint32_t i = 0; btf_is_composite(holder) && i < btf_vlen(holder); ++i) {
-    const btf_member& member = btf_members(holder)[i];
-    const uint64_t offset = btf_member_bit_offset(holder, i) / 8;
-    if (btf__name_by_offset(types, member.name_off) == name) return offset;
-    if (member.name_off != 0) continue;
-    if (const auto inner = find_member(types, btf__type_by_id(types, member.type), name)) {
-      return offset + *inner;
-    }
-  }
-  return std::nullopt;
-}
-
-uint64_t offset_of(const btf* types, std::string_view path) {
-  const size_t dot = path.find('.');
-  const int id =
-      btf__find_by_name_kind(types, std::string(path.substr(0, dot)).c_str(), BTF_KIND_STRUCT);
-  const auto offset =
-      id > 0 ? find_member(types, btf__type_by_id(types, id), path.substr(dot + 1)) : std::nullopt;
-  if (!offset) unsupported(fmt::format("it has no member {}", path));
-  return *offset;
-}
+// The local APIC's clock_event_device, in each CPU's own data.
+constexpr const char* timer_symbol = "lapic_events";
 
 bool is_member(const KernelFact& fact) {
   return fact.name.find('.') != std::string_view::npos;
 }
 
+bool is_wanted(const KernelFact& fact, const Profile& profile) {
+  return !fact.finds_free_pages || profile.releases_free_pages;
+}
+
 class Function {
  public:
-  Function(std::span<char> ram, const SymbolTable& symbols, std::string_view name) : name_(name) {
-    const uint64_t physical = address_of(symbols, name) - kernel_map_base;
-    if (physical > ram.size() - prologue_bytes) unsupported(fmt::format("{} is not in RAM", name));
-    code_ = ram.subspan(physical, prologue_bytes);
-  }
+  Function(const vm::BootedKernel& kernel, std::string_view name)
+      : name_(name), code_(kernel.bytes_at(kernel.address_of(name), prologue_bytes)) {}
 
   size_t landing_pad_bytes() const {
     return std::ranges::any_of(landing_pads, [&](auto pad) { return text().starts_with(pad); }) ? 4
@@ -87,7 +51,7 @@ class Function {
   std::string_view text() const { return {code_.data(), code_.size()}; }
 
   void write(size_t offset, std::string_view code, bool expected) const {
-    if (!expected) unsupported(fmt::format("{} starts with {}", name_, to_hex(text())));
+    if (!expected) vm::unsupported_kernel(fmt::format("{} starts with {}", name_, to_hex(text())));
     code.copy(&code_[offset], code.size());
   }
 
@@ -97,36 +61,52 @@ class Function {
   std::span<char> code_;
 };
 
+// The kernel measures the APIC's timer against ACPI's, and both count QEMU's nanoseconds. Left at
+// that rate, the timer would wake an idle guest a thousand times a second, each time too early.
+void speed_up_timer(const vm::BootedKernel& kernel, uint32_t ticks_per_ns) {
+  constexpr uint32_t true_rate = 1U << 28;  // in counts for 2^32 ticks, at one for each 16
+  const uint64_t timer =
+      kernel.at<uint64_t>(kernel.address_of("__per_cpu_offset")) + kernel.address_of(timer_symbol);
+  auto& rate = kernel.at<uint32_t>(timer + kernel.offset_of("clock_event_device.mult"));
+  if (rate < true_rate * 0.99 || rate > true_rate * 1.01) {
+    vm::unsupported_kernel(fmt::format("its timer has the rate {}", rate));
+  }
+  rate = true_rate * ticks_per_ns;
+  kernel.at<uint64_t>(timer + kernel.offset_of("clock_event_device.max_delta_ns")) /= ticks_per_ns;
+}
+
 }  // namespace
 
-std::vector<std::string> wanted_symbols() {
+std::vector<std::string> wanted_symbols(const Profile& profile) {
   std::vector<std::string> names(ageing_functions.begin(), ageing_functions.end());
   for (const KernelFact& fact : kernel_facts) {
-    if (!is_member(fact)) names.emplace_back(fact.name);
+    if (is_wanted(fact, profile) && !is_member(fact)) names.emplace_back(fact.name);
   }
+  if (profile.ticks_per_ns != 1) names.emplace_back(timer_symbol);
+  if (profile.narrows_inode_numbers) names.emplace_back(vm::inode_numbers_symbol);
   return names;
 }
 
-KernelLayout describe_kernel(const std::filesystem::path& vmlinux, const SymbolTable& symbols) {
-  const std::unique_ptr<btf, void (*)(btf*)> types(btf__parse_elf(vmlinux.c_str(), nullptr),
-                                                   btf__free);
-  if (!types) unsupported("it has no BTF");
+KernelLayout describe_kernel(const vm::BootedKernel& kernel, const Profile& profile) {
   KernelLayout layout{};
   for (const KernelFact& fact : kernel_facts) {
+    if (!is_wanted(fact, profile)) continue;
     layout.*fact.value =
-        is_member(fact) ? offset_of(types.get(), fact.name) : address_of(symbols, fact.name);
+        is_member(fact) ? kernel.offset_of(fact.name) : kernel.address_of(fact.name);
   }
   return layout;
 }
 
-void patch_kernel(std::span<char> ram, const SymbolTable& symbols, const Faults& faults) {
+void patch_kernel(const vm::BootedKernel& kernel, const Profile& profile, const Faults& faults) {
+  if (profile.ticks_per_ns != 1) speed_up_timer(kernel, profile.ticks_per_ns);
+  if (profile.narrows_inode_numbers) vm::narrow_inode_numbers(kernel);
   for (const char* name : timed_functions) {
-    const Function function(ram, symbols, name);
+    const Function function(kernel, name);
     function.write(0, read_clock, function.landing_pad_bytes() == read_clock.size());
   }
   if (faults.tlb_race) return;
   for (const char* name : ageing_functions) {
-    const Function function(ram, symbols, name);
+    const Function function(kernel, name);
     const size_t offset = function.landing_pad_bytes();
     function.write(offset, flush_page, function.text().substr(offset).starts_with(ftrace_nop));
   }

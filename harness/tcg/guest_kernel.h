@@ -1,28 +1,22 @@
-// Finding our way around the guest's kernel, and the few instructions of it that a snapshot
-// changes.
+// What the probe must know of the guest's kernel, and the little of it that a snapshot changes.
 #pragma once
 
-#include <filesystem>
-#include <map>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "recorder/model/episode.h"
+#include "harness/tcg/profile.h"
+#include "harness/vm/booted_kernel.h"
 #include "recorder/probe/kernel_layout.h"
 
 namespace reprise::tcg {
 
-using SymbolTable = std::map<std::string, uint64_t, std::less<>>;
+// The symbols that the two functions below need. The request for them stays in the guest's memory,
+// so a profile's list never changes.
+std::vector<std::string> wanted_symbols(const Profile& profile);
 
-// The symbols that the two functions below need.
-std::vector<std::string> wanted_symbols();
+KernelLayout describe_kernel(const vm::BootedKernel& kernel, const Profile& profile);
 
-// Members' offsets come from the BTF in `vmlinux`.
-KernelLayout describe_kernel(const std::filesystem::path& vmlinux, const SymbolTable& symbols);
-
-// In the RAM of a machine that has booted and is not running. Each patch first checks what it
-// replaces.
-void patch_kernel(std::span<char> ram, const SymbolTable& symbols, const Faults& faults);
+// Each patch first checks what it replaces.
+void patch_kernel(const vm::BootedKernel& kernel, const Profile& profile, const Faults& faults);
 
 }  // namespace reprise::tcg

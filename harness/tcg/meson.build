@@ -6,7 +6,6 @@ harness_sources += files(
   'tcg.cpp',
   'tcg_sandbox.cpp',
 )
-harness_needs += dependency('libbpf')
 
 embedded = {'daemon': daemon, 'probe': probe}
 if ordinary_build != ''

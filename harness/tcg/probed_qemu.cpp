@@ -17,6 +17,7 @@ std::unique_ptr<vm::Qemu> start_with_probe(Launch launch) {
   qemu->send(FrameKind::setup, write_message<wire::ProbeSetup>([&](wire::ProbeSetup::Builder out) {
                if (launch.layout) out.setLayout(as_data(*launch.layout));
                write_plan(out.initCapture(), launch.capture);
+               out.setTicksPerNs(launch.ticks_per_ns);
                out.setHaltRace(launch.halt_race);
                out.setRestores(launch.restores);
                out.setWholePagemap(std::getenv("REPRISE_WHOLE_PAGEMAP") != nullptr);

@@ -14,6 +14,7 @@ struct Launch {
   vm::Files files;
   std::optional<std::string> layout;  // none for a boot
   CapturePlan capture;
+  uint32_t ticks_per_ns = 1;
   bool halt_race = false;
   bool restores = false;
 };

@@ -2,17 +2,27 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "recorder/probe/doorbell.h"
 #include "recorder/probe/link.h"
+#include "recorder/system/errors.h"
 
 namespace reprise::tcg {
+
+const Profile& profile_of(const Machine& machine) {
+  const auto* found = std::ranges::find(profiles, machine.profile, &Profile::number);
+  if (found != profiles.end()) return *found;
+  throw InputError(
+      fmt::format("the trace has machine profile {}: it takes a newer Reprise", machine.profile));
+}
 
 std::string kernel_command_line(const Machine& machine) {
   return fmt::format(
       "console=ttyS0 quiet panic=-1 nokaslr mitigations=off randomize_kstack_offset=off nowatchdog "
-      "tsc=reliable tsc_early_khz=1000000 no_timer_check cryptomgr.notests init_on_alloc=0 "
+      "tsc=reliable tsc_early_khz={} no_timer_check cryptomgr.notests init_on_alloc=0 "
       "transparent_hugepage=madvise memmap={}${}{}",
-      mailbox_bytes, mailbox_address,
+      profile_of(machine).ticks_per_ns * 1'000'000, mailbox_bytes, mailbox_address,
       machine.faults.panic_on_oom ? " sysctl.vm.panic_on_oom=2" : "");
 }
 

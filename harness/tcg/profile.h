@@ -3,11 +3,36 @@
 // and the earlier ones stay.
 #pragma once
 
+#include <array>
+
 #include "harness/vm/hardware.h"
 
 namespace reprise::tcg {
 
-inline constexpr uint32_t current_profile = 1;
+struct Profile {
+  uint32_t number;
+
+  // QEMU's clock, and so RDTSC, advances by one for each instruction. The guest is told that so
+  // many of those ticks make a nanosecond.
+  uint32_t ticks_per_ns;
+
+  // Whether the probe gives the host back the RAM and disk that the guest has freed. That changes
+  // what those pages hold, and so the digests.
+  bool releases_free_pages;
+
+  bool narrows_inode_numbers;  // as harness/vm/booted_kernel.h describes
+};
+
+inline constexpr auto profiles = std::to_array<Profile>({
+    {.number = 1, .ticks_per_ns = 1, .releases_free_pages = false, .narrows_inode_numbers = false},
+    {.number = 2, .ticks_per_ns = 6, .releases_free_pages = true, .narrows_inode_numbers = true},
+});
+
+// New episodes get this one.
+inline constexpr Profile current_profile = profiles.back();
+
+// Throws InputError for a machine from a newer Reprise, as does kernel_command_line.
+const Profile& profile_of(const Machine& machine);
 
 std::string kernel_command_line(const Machine& machine);
 std::vector<std::string> qemu_options(const Store& store, const Machine& machine, vm::Start start);

@@ -23,26 +23,21 @@ Mapping map_for_writing(const fs::path& path) {
 }
 
 // Has the daemon mount the image, and returns the kernel's symbols.
-SymbolTable set_up_guest(vm::Qemu& qemu, const Machine& machine) {
-  const std::vector<std::string> names = wanted_symbols();
+vm::SymbolTable set_up_guest(vm::Qemu& qemu, const Machine& machine) {
+  const std::vector<std::string> names = wanted_symbols(profile_of(machine));
   qemu.send(FrameKind::request, boot_request(machine.memory_bytes, names));
-  const std::vector<uint64_t> addresses = read_boot_report(qemu.receive_unless_interrupted().bytes);
-  SymbolTable symbols;
-  for (size_t i = 0; i < std::min(names.size(), addresses.size()); ++i) {
-    symbols[names[i]] = addresses[i];
-  }
-  return symbols;
+  return vm::symbol_table(names, read_boot_report(qemu.receive_unless_interrupted().bytes));
 }
 
 // Leaves the machine's RAM, disk and devices in `snapshot`.
-SymbolTable boot(const Store& store, const Machine& machine, const fs::path& snapshot) {
+vm::SymbolTable boot(const Store& store, const Machine& machine, const fs::path& snapshot) {
   const Scratch work = store.scratch();
   const std::unique_ptr<vm::Qemu> started =
       start_with_probe({.options = qemu_options(store, machine, vm::Start::boot),
                         .files = vm::make_files_for_boot(store, machine, snapshot, work.path())});
   vm::Qemu& qemu = *started;
   qemu.receive_unless_interrupted();
-  SymbolTable symbols = set_up_guest(qemu, machine);
+  vm::SymbolTable symbols = set_up_guest(qemu, machine);
   qemu.use_monitor([&](vm::Monitor& monitor) {
     monitor.ask_to_stop();
     qemu.send(FrameKind::land);
@@ -83,10 +78,9 @@ Sha256 hash_snapshot(const fs::path& folder, const Machine& machine) {
 Sha256 boot_to_snapshot(const Store& store, const Machine& machine) {
   const Scratch scratch = store.scratch();
   const fs::path& snapshot = scratch.path();
-  const SymbolTable symbols = boot(store, machine, snapshot);
-  patch_kernel(map_for_writing(snapshot / vm::ram_file).bytes(), symbols, machine.faults);
-  write_file(snapshot / layout_file,
-             write_layout(describe_kernel(store.blob(machine.kernel, "kernel"), symbols)));
+  const vm::BootedKernel kernel(store, machine, snapshot, boot(store, machine, snapshot));
+  patch_kernel(kernel, profile_of(machine), machine.faults);
+  write_file(snapshot / layout_file, write_layout(describe_kernel(kernel, profile_of(machine))));
   const Sha256 digest = hash_snapshot(snapshot, machine);
   store.adopt_snapshot(snapshot, digest);
   return digest;

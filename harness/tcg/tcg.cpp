@@ -39,7 +39,7 @@ fs::path find_snapshot(const Store& store, const Machine& machine, const std::st
 }  // namespace
 
 void prepare(const Store& store, Machine& machine, Provenance& provenance, const Notify& notify) {
-  machine.profile = current_profile;
+  machine.profile = current_profile.number;
   vm::choose_parts(store, machine, provenance, notify);
   machine.snapshot = obtain_snapshot(store, machine, provenance.qemu_version, notify);
   provenance.qemu_options = qemu_options(store, machine, vm::Start::snapshot);
@@ -48,10 +48,7 @@ void prepare(const Store& store, Machine& machine, Provenance& provenance, const
 std::unique_ptr<Sandbox> start(const Store& store, const EpisodeHeader& header,
                                const SavedMachine* saved, const Notify& notify) {
   const Machine& machine = header.machine;
-  if (machine.profile == 0 || machine.profile > current_profile) {
-    throw InputError(
-        fmt::format("the trace has machine profile {}: it takes a newer Reprise", machine.profile));
-  }
+  const Profile& profile = profile_of(machine);
   require_parts(store, machine);
   const vm::Installation qemu = vm::find_qemu(store);
   if (saved == nullptr && qemu.version != header.provenance.qemu_version) {
@@ -69,6 +66,7 @@ std::unique_ptr<Sandbox> start(const Store& store, const EpisodeHeader& header,
                        .files = std::move(files),
                        .layout = read_file(snapshot / layout_file),
                        .capture = header.capture,
+                       .ticks_per_ns = profile.ticks_per_ns,
                        .halt_race = machine.faults.halt_race},
                       saved);
 }

@@ -32,17 +32,30 @@ size_t PageTree::storage_bytes(size_t region_bytes) {
 }
 
 std::vector<size_t> PageTree::update(std::vector<size_t> pages) {
+  return set_leaves(std::move(pages),
+                    [&](size_t page) { return hash_page(&region_[page * page_bytes]); });
+}
+
+std::vector<size_t> PageTree::revert(std::vector<size_t> pages, std::span<const char> earlier) {
+  return set_leaves(std::move(pages), [&](size_t page) {
+    PageHash hash;
+    std::memcpy(hash.data(), &earlier[page * sizeof hash], sizeof hash);
+    return hash;
+  });
+}
+
+std::vector<size_t> PageTree::set_leaves(std::vector<size_t> pages,
+                                         const std::function<PageHash(size_t page)>& hash_of) {
   std::ranges::sort(pages);
   std::vector<size_t> changed;
   std::span<const char> below = region_;
   for (std::span<char> above = storage_; !above.empty();) {
+    const bool is_leaf = below.data() == region_.data();
     pages.erase(std::unique(pages.begin(), pages.end()), pages.end());
     for (size_t& page : pages) {
-      const PageHash hash = hash_page(&below[page * page_bytes]);
+      const PageHash hash = is_leaf ? hash_of(page) : hash_page(&below[page * page_bytes]);
       char* const kept = &above[page * sizeof hash];
-      if (below.data() == region_.data() && std::memcmp(kept, hash.data(), sizeof hash) != 0) {
-        changed.push_back(page);
-      }
+      if (is_leaf && std::memcmp(kept, hash.data(), sizeof hash) != 0) changed.push_back(page);
       std::memcpy(kept, hash.data(), sizeof hash);
       page /= hashes_per_page;
     }

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,13 @@ namespace reprise {
 inline constexpr size_t page_bytes = 4096;
 
 using PageHash = std::array<uint64_t, 2>;
+
+struct PageRange {
+  size_t first = 0;
+  size_t count = 0;
+
+  size_t end() const { return first + count; }
+};
 
 class PageTree {
  public:
@@ -31,9 +39,16 @@ class PageTree {
   // have.
   std::vector<size_t> update(std::vector<size_t> pages);
 
+  // The same for pages that hold again what they did when `earlier` was the storage. It does not
+  // read them.
+  std::vector<size_t> revert(std::vector<size_t> pages, std::span<const char> earlier);
+
   PageHash root() const;
 
  private:
+  std::vector<size_t> set_leaves(std::vector<size_t> pages,
+                                 const std::function<PageHash(size_t page)>& hash_of);
+
   std::span<const char> region_;
   std::span<char> storage_;
 };

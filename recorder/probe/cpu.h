@@ -29,9 +29,11 @@ class Cpu {
  public:
   explicit Cpu(std::span<const char> ram);
 
-  // The first two arguments of the kernel function that is about to run.
+  // Arguments of the kernel function that is about to run.
   uint64_t first_argument() const { return value_of(rdi_); }
   uint64_t second_argument() const { return value_of(rsi_); }
+  uint64_t fourth_argument() const { return value_of(registers_.at("rcx")); }
+  uint64_t fifth_argument() const { return value_of(registers_.at("r8")); }
 
   // What RDTSC has just returned.
   uint64_t timestamp() const { return value_of(rdx_) << 32 | value_of(rax_); }

@@ -22,8 +22,8 @@ KernelLayout read_layout(std::string_view bytes) {
     std::map<std::string_view, uint64_t> values;
     for (const auto fact : in.getFacts()) values[fact.getName().cStr()] = fact.getValue();
     KernelLayout layout{};
-    for (const auto& [name, value, required] : kernel_facts) {
-      if (required && !values.contains(name)) {
+    for (const auto& [name, value, finds_free_pages] : kernel_facts) {
+      if (!finds_free_pages && !values.contains(name)) {
         throw DamagedData("the kernel's layout lacks " + std::string(name));
       }
       layout.*value = values[name];

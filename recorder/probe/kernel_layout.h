@@ -7,11 +7,18 @@
 #include <string>
 #include <string_view>
 
+#include "recorder/system/units.h"
+
 namespace reprise {
 
 // With nokaslr, physical memory appears at both of these.
 inline constexpr uint64_t direct_map_base = 0xffff888000000000;
 inline constexpr uint64_t kernel_map_base = 0xffffffff80000000;
+
+// RAM past its first 3 GiB may lie from 4 GiB on. This is a physical address's place in its file.
+constexpr uint64_t ram_offset_of(uint64_t physical) {
+  return physical < 4 * gib ? physical : physical - (1 * gib);
+}
 
 // QEMU gives a plugin no clock. So the snapshot has RDTSC in place of the first instruction of the
 // four syscall functions below, and the probe reads the time from the registers just after it.
@@ -32,14 +39,17 @@ struct KernelLayout {
   uint64_t dentry_parent, dentry_name, dentry_inode, dentry_super, name_text;
   uint64_t inode_number, super_type, type_name;
 
-  // For resolved paths. They are 0 in the snapshots of traces whose plans ask for none.
+  // For resolved paths.
   uint64_t complete_walk, lookup_path, lookup_last, lookup_name, name_user_text, name_size;
+
+  // For finding free pages. All are 0 in a machine whose profile does not release them.
+  uint64_t free_disk_blocks, memory_nodes, node_zones, zone_bytes, zone_areas, area_count;
 };
 
 struct KernelFact {
-  std::string_view name;  // a symbol, or STRUCT.MEMBER
+  std::string_view name;  // a symbol, STRUCT.MEMBER, or STRUCT. for that struct's size
   uint64_t KernelLayout::* value;
-  bool required = true;
+  bool finds_free_pages = false;
 };
 
 inline constexpr auto kernel_facts = std::to_array<KernelFact>({
@@ -80,12 +90,18 @@ inline constexpr auto kernel_facts = std::to_array<KernelFact>({
     {"inode.i_ino", &KernelLayout::inode_number},
     {"super_block.s_type", &KernelLayout::super_type},
     {"file_system_type.name", &KernelLayout::type_name},
-    {"complete_walk", &KernelLayout::complete_walk, false},
-    {"nameidata.path", &KernelLayout::lookup_path, false},
-    {"nameidata.last", &KernelLayout::lookup_last, false},
-    {"nameidata.name", &KernelLayout::lookup_name, false},
-    {"filename.uptr", &KernelLayout::name_user_text, false},
-    {"qstr.len", &KernelLayout::name_size, false},
+    {"complete_walk", &KernelLayout::complete_walk},
+    {"nameidata.path", &KernelLayout::lookup_path},
+    {"nameidata.last", &KernelLayout::lookup_last},
+    {"nameidata.name", &KernelLayout::lookup_name},
+    {"filename.uptr", &KernelLayout::name_user_text},
+    {"qstr.len", &KernelLayout::name_size},
+    {"ext4_free_blocks", &KernelLayout::free_disk_blocks, true},
+    {"node_data", &KernelLayout::memory_nodes, true},
+    {"pglist_data.node_zones", &KernelLayout::node_zones, true},
+    {"zone.", &KernelLayout::zone_bytes, true},
+    {"zone.free_area", &KernelLayout::zone_areas, true},
+    {"free_area.nr_free", &KernelLayout::area_count, true},
 });
 static_assert(kernel_facts.size() * sizeof(uint64_t) == sizeof(KernelLayout));
 

@@ -48,7 +48,8 @@ std::vector<Hook> hooks_for(const KernelLayout& layout) {
                           {layout.complete_walk, trace<&Tracer::complete_walk>},
                           {layout.begin_new_exec, trace<&Tracer::begin_new_exec>},
                           {layout.do_exit, trace<&Tracer::do_exit>},
-                          {layout.dump_messages, call<&Probe::dump_messages>}};
+                          {layout.dump_messages, call<&Probe::dump_messages>},
+                          {layout.free_disk_blocks, call<&Probe::free_disk_blocks>}};
   std::erase_if(hooks, [](const Hook& hook) { return hook.address == 0; });
   return hooks;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "recorder/probe/doorbell.h"
+#include "recorder/probe/free_pages.h"
 #include "recorder/probe/page_frames.h"
 #include "recorder/schema/probe.capnp.h"
 #include "recorder/syscalls/plan_codec.h"
@@ -26,6 +27,7 @@ Frame receive_or_exit() {
 ProbeSetup receive_setup() {
   return read_message<wire::ProbeSetup>(receive_or_exit().bytes, [](wire::ProbeSetup::Reader in) {
     ProbeSetup setup{.capture = read_plan(in.getCapture()),
+                     .ticks_per_ns = in.getTicksPerNs(),
                      .halt_race = in.getHaltRace(),
                      .whole_pagemap = in.getWholePagemap(),
                      .restores = in.getRestores()};
@@ -42,17 +44,19 @@ std::string receive_checkpoint() {
       const std::span<char> region = regions.at(number / first_disk_page);
       const uint64_t offset = number % first_disk_page * page_bytes;
       if (offset >= region.size()) throw DamagedData("a checkpoint's page is not this machine's");
-      page.copy(&region[offset], page_bytes);
+      // One that was released is the snapshot's again, and needs no copy of its own.
+      if (page != std::string_view(&region[offset], page_bytes))
+        page.copy(&region[offset], page_bytes);
     });
   }
   return std::move(frame.bytes);
 }
 
-Probe::Booted::Booted(const Cpu& cpu, std::span<const char> guest_ram, const KernelLayout& layout,
-                      const ProbeSetup& setup)
-    : tasks(cpu, layout),
+Probe::Booted::Booted(const Cpu& cpu, std::span<char> guest_ram, const ProbeSetup& setup)
+    : layout(*setup.layout),
+      tasks(cpu, layout),
       tracer(
-          cpu, tasks, setup.capture,
+          cpu, tasks, setup.capture, setup.ticks_per_ns,
           [](std::string_view block) { send_frame(link_descriptor, FrameKind::syscalls, block); }),
       ram(guest_ram, ram_tree_descriptor, setup.whole_pagemap),
       disk(find_mapping(disk_descriptor), disk_tree_descriptor, setup.whole_pagemap) {
@@ -65,7 +69,7 @@ Probe::Booted::Booted(const Cpu& cpu, std::span<const char> guest_ram, const Ker
 }
 
 Probe::Probe(const ProbeSetup& setup) : ram_(find_mapping(ram_descriptor)), cpu_(ram_) {
-  if (setup.layout) booted_ = std::make_unique<Booted>(cpu_, ram_, *setup.layout, setup);
+  if (setup.layout) booted_ = std::make_unique<Booted>(cpu_, ram_, setup);
 }
 
 // Any program can execute a marker. For all but the daemon it is the NOP that it looks like.
@@ -75,7 +79,10 @@ bool Probe::rung_by_daemon() const {
 
 void Probe::ring() {
   if (!rung_by_daemon()) return;
-  if (booted_) booted_->tracer.flush();
+  if (booted_) {
+    booted_->tracer.flush();
+    release_free_ram();
+  }
   uint64_t size_bytes = 0;
   std::memcpy(&size_bytes, &ram_[mailbox_address], sizeof size_bytes);
   send_frame(link_descriptor, FrameKind::report,
@@ -111,6 +118,21 @@ void Probe::dump_messages() {
   send_frame(link_descriptor, FrameKind::panic,
              cpu_.kernel_string({cpu_.second_argument()}, max_panic_bytes));
   wait_for_harness();
+}
+
+// ext4_free_blocks(handle, inode, buffer, first, count, flags) is about to run. A block is a page.
+// `first` is 0 for a single block that is named by its buffer, which is not worth the trouble.
+void Probe::free_disk_blocks() {
+  const PageRange blocks{cpu_.fourth_argument(), cpu_.fifth_argument()};
+  if (blocks.first != 0) booted_->disk.release(blocks);
+}
+
+// The daemon has the only CPU, so the kernel's lists are at rest.
+void Probe::release_free_ram() {
+  if (booted_->layout.memory_nodes == 0) return;
+  for (const PageRange& pages : free_ram(cpu_, booted_->layout, booted_->ram.page_count())) {
+    booted_->ram.release(pages);
+  }
 }
 
 void Probe::wait_for_harness() {

@@ -12,6 +12,7 @@ namespace reprise {
 struct ProbeSetup {
   std::optional<KernelLayout> layout;  // none while the machine boots
   CapturePlan capture;
+  uint32_t ticks_per_ns = 1;
   bool halt_race = false;
   bool whole_pagemap = false;
   bool restores = false;
@@ -32,6 +33,7 @@ class Probe {
   // Only once the machine has booted.
   Tracer& tracer() { return booted_->tracer; }
   void dump_messages();
+  void free_disk_blocks();
 
   void ring();
   void landing();
@@ -39,8 +41,8 @@ class Probe {
 
  private:
   struct Booted {
-    Booted(const Cpu& cpu, std::span<const char> guest_ram, const KernelLayout& layout,
-           const ProbeSetup& setup);
+    Booted(const Cpu& cpu, std::span<char> guest_ram, const ProbeSetup& setup);
+    KernelLayout layout;
     Tasks tasks;
     Tracer tracer;
     HashedRegion ram;
@@ -48,6 +50,7 @@ class Probe {
   };
 
   bool rung_by_daemon() const;
+  void release_free_ram();
   void wait_for_harness();
   bool answer(const Frame& frame);
   std::string state();

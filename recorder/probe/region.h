@@ -1,7 +1,9 @@
 // The guest's RAM or disk, as QEMU has mapped it into this process.
 #pragma once
 
+#include <set>
 #include <span>
+#include <utility>
 
 #include "recorder/digest/page_tree.h"
 #include "recorder/digest/written_pages.h"
@@ -15,25 +17,32 @@ std::span<char> find_mapping(int descriptor);
 // A private mapping of a snapshot's file, with the tree of its hashes.
 class HashedRegion {
  public:
-  HashedRegion(std::span<const char> region, int tree_descriptor, bool whole_pagemap);
+  HashedRegion(std::span<char> region, int tree_descriptor, bool whole_pagemap);
 
   // It takes time only for the pages that were written.
   PageHash root();
 
-  // The pages that `root` has found changed since this was last called.
-  std::vector<size_t> take_changed();
+  // Gives these pages back to the host. They hold what they did in the snapshot again, whether or
+  // not they were written, so the guest's state does not depend on the host.
+  void release(PageRange pages);
 
+  // The pages that `root` has found changed since this was last called.
+  std::set<size_t> take_changed() { return std::exchange(changed_, {}); }
+
+  size_t page_count() const { return region_.size() / page_bytes; }
   std::span<const char> page(size_t index) const {
     return region_.subspan(index * page_bytes, page_bytes);
   }
 
  private:
-  std::span<const char> region_;
+  std::span<char> region_;
+  Mapping snapshots_tree_;
   Mapping storage_;
   PageTree tree_;
   WrittenPages written_;
-  std::vector<size_t> changed_;
-  std::vector<bool> is_changed_;
+  std::set<size_t> changed_;
+  std::set<size_t> hashed_;       // those whose hashes in the tree may not be the snapshot's
+  std::vector<size_t> released_;  // taken from those since `root` was last called
 };
 
 }  // namespace reprise

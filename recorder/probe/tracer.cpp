@@ -128,7 +128,7 @@ void Tracer::do_exit() {
 SyscallEvent& Tracer::start_event(EventKind kind, GuestAddress task, const Call& call) {
   event_.kind = kind;
   event_.call = block_.next_call();
-  if (kind != EventKind::death) event_.time = {cpu_.timestamp()};
+  if (kind != EventKind::death) event_.time = {cpu_.timestamp() / ticks_per_ns_};
   event_.thread = tasks_.describe(task);
   event_.abi = call.abi;
   event_.number = call.number;

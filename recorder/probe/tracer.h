@@ -13,8 +13,13 @@ class Tracer {
  public:
   using Sink = std::function<void(std::string_view block)>;
 
-  Tracer(const Cpu& cpu, const Tasks& tasks, const CapturePlan& plan, Sink sink)
-      : cpu_(cpu), tasks_(tasks), capturer_(cpu, tasks, plan), sink_(std::move(sink)) {}
+  Tracer(const Cpu& cpu, const Tasks& tasks, const CapturePlan& plan, uint32_t ticks_per_ns,
+         Sink sink)
+      : cpu_(cpu),
+        tasks_(tasks),
+        ticks_per_ns_(ticks_per_ns),
+        capturer_(cpu, tasks, plan),
+        sink_(std::move(sink)) {}
 
   // Each is called at the start of the function of that name in KernelLayout.
   void enter_64();
@@ -40,6 +45,7 @@ class Tracer {
 
   const Cpu& cpu_;
   const Tasks& tasks_;
+  uint32_t ticks_per_ns_;
   Capturer capturer_;
   Sink sink_;
   BlockBuilder block_;

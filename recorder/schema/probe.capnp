@@ -13,6 +13,7 @@ struct ProbeSetup {
   haltRace @2 :Bool;      # leave out its remedy
   wholePagemap @3 :Bool;  # find written pages as on hosts before Linux 6.7
   restores @4 :Bool;      # a checkpoint's pages and its TracerState follow
+  ticksPerNs @5 :UInt32;  # of the guest's RDTSC
 }
 
 struct MachineState {

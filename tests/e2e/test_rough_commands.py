@@ -78,8 +78,8 @@ def test_a_prompt_reads_the_end_of_its_input(reprise):
 def test_an_endless_loop_and_yes(reprise, backend):
     loop, yes = survive(
         reprise,
-        {"command": "while :; do :; done", "timeout_sec": 0.2},
-        {"command": "yes", "timeout_sec": 0.2 if backend == "tcg" else 10 * STRETCH},
+        {"command": "while :; do :; done", "timeout_sec": 0.03},
+        {"command": "yes", "timeout_sec": 0.04 if backend == "tcg" else 10 * STRETCH},
     )
     assert loop["timed_out"] and yes["timed_out"] and yes["truncated"]
     assert yes["stdout"] == "y\n" * MIB and yes["stdout_bytes"] > 2 * MIB
@@ -103,7 +103,7 @@ def test_bytes_stay_bytes_and_escapes_stay_harmless(reprise):
     reprise.assert_sound(episode)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.conformance
 def test_100_mb_of_output_keeps_its_head_and_tail(reprise):
     (step,) = survive(reprise, "echo head; head -c 100000000 /dev/zero; echo tail")
@@ -123,7 +123,7 @@ def test_a_1_mb_command(reprise):
     assert (step["stdout"], step["exit_code"]) == (f"{MIB + 1}\n", 3)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.conformance
 def test_a_100_mb_file_each_way(reprise):
     # In an emulated host, this much JSON takes many minutes.
@@ -143,11 +143,12 @@ def test_a_100_mb_file_each_way(reprise):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_fork_bomb(reprise):
     bomb = ":() { :|:& }; : 2>/dev/null"
     count = "cat /sys/fs/cgroup/pids.peak"
-    _, peak = survive(reprise, f"{bomb}; sleep 1.5", count, options=["--gap", 0.1])
+    options = ["--gap", 0.02, "--memory", "256M"]
+    _, peak = survive(reprise, f"{bomb}; sleep 0.3", count, options=options)
     assert 500 < int(peak["stdout"]) < 2100
 
 

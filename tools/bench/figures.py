@@ -1,5 +1,6 @@
 """Measured values, and the ways to take them."""
 
+import math
 import re
 import statistics
 import subprocess
@@ -26,13 +27,10 @@ class Figure:
     plotted_as: tuple[str, str] | None = None  # a workload and a peer
 
     def verdict(self) -> str:
-        if self.at_most is not None:
-            return f"at most {self.at_most:g}: {'met' if self.value <= self.at_most else 'MISSED'}"
-        if self.at_least is not None:
-            return (
-                f"at least {self.at_least:g}: {'met' if self.value >= self.at_least else 'MISSED'}"
-            )
-        return ""
+        bounds = {"at least": self.at_least, "at most": self.at_most}
+        target = " and ".join(f"{name} {n:g}" for name, n in bounds.items() if n is not None)
+        met = (self.at_least or 0) <= self.value <= (self.at_most or math.inf)
+        return f"{target}: {'met' if met else 'MISSED'}" if target else ""
 
     def row(self) -> str:
         measured = f"{self.measure:56}{self.value:9.4g} {self.unit:8}{self.spread:20}"

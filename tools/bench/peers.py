@@ -1,10 +1,12 @@
 """Recording beside the other ways to run the same commands, each in turn."""
 
+import resource
 import shlex
 import statistics
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 
 from bench.figures import Figure, median, ratios, seconds
 from bench.plain_qemu import PlainQemu
@@ -21,24 +23,28 @@ def under_strace(command: str) -> str:
     return f"strace -f -o /dev/null bash -c {shlex.quote(command)}"
 
 
-def start_peers(rig: Rig, stack: ExitStack) -> dict[str, Act]:
-    def natively(command: str) -> None:
-        environment = {"PATH": "/usr/bin", "HOME": str(rig.folder), "LANG": "C.UTF-8"}
-        subprocess.run(
-            ["bash", "-c", command],
-            cwd=rig.folder,
-            env=environment,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            check=True,
-        )
+def run_natively(rig: Rig, command: str) -> float:
+    """Returns the CPU seconds that it took."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(
+        ["bash", "-c", command],
+        cwd=rig.folder,
+        env={"PATH": "/usr/bin", "HOME": str(rig.folder), "LANG": "C.UTF-8"},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        check=True,
+    )
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
+
+def start_peers(rig: Rig, stack: ExitStack) -> dict[str, Act]:
     qemu = PlainQemu(rig)
     commands = [PREPARATION, *WORKLOADS.values(), *map(under_strace, WORKLOADS.values())]
     plain = stack.enter_context(qemu.booted(commands))
     own_record = f"shift=0,rr=record,rrfile={rig.folder / 'rr'}"
     peers: dict[str, Act] = {
-        "native": natively,
+        "native": partial(run_natively, rig),
         "podman": stack.enter_context(running_container(rig)),
         PLAIN: plain,
         "rr=record": stack.enter_context(qemu.booted(commands, "-icount", own_record)),
@@ -76,3 +82,23 @@ def emulation(rig: Rig) -> Iterator[Figure]:
 
     means = [statistics.geometric_mean(run) for run in zip(*against_plain, strict=True)]
     yield median("recording against plain TCG, geometric mean", "times", means, at_most=1.1)
+
+
+def clock(rig: Rig) -> Iterator[Figure]:
+    """How long the guest thinks that a command takes, against a core of the host's."""
+    by_workload = []
+    native = rig.beside("native")
+    run_natively(native, PREPARATION)
+    with rig.episode() as guest:
+        guest.act(PREPARATION)
+        for name, command in WORKLOADS.items():
+            _, *runs = (
+                guest.act(command)["guest_ns"] / 1e9 / run_natively(native, command)
+                for _ in range(len(rig.runs) + 1)
+            )
+            by_workload.append(runs)
+            yield median(f"guest time against native: {name}", "times", runs, at_most=2.5)
+    means = [statistics.geometric_mean(run) for run in zip(*by_workload, strict=True)]
+    yield median(
+        "guest time against native, geometric mean", "times", means, at_least=0.7, at_most=1.4
+    )

@@ -44,6 +44,22 @@ TEST_CASE("the root depends on content alone, however it came about") {
       30);
 }
 
+TEST_CASE("reverting pages gives the tree that hashing them would") {
+  const Mapping region = zeros(4 * mib);
+  const Mapping storage = zeros(PageTree::storage_bytes(4 * mib));
+  PageTree tree(region.bytes(), storage.bytes());
+  region.bytes()[3 * page_bytes] = 'a';
+  tree.update({3});
+  const std::string earlier(storage.bytes().begin(), storage.bytes().end());
+
+  for (const size_t page : {3, 300, 900}) region.bytes()[page * page_bytes] = 'b';
+  tree.update({3, 300, 900});
+  region.bytes()[3 * page_bytes] = 'a';
+  region.bytes()[900 * page_bytes] = 0;
+  CHECK(tree.revert({900, 5, 3}, earlier) == std::vector<size_t>{3, 900});
+  CHECK(tree.root() == root_from_scratch(region.bytes()));
+}
+
 TEST_CASE("the tree is the one that traces were recorded with") {
   const Mapping region = zeros(2 * mib);
   region.bytes()[300 * page_bytes + 5] = 'x';
