@@ -99,7 +99,7 @@ void Guest::exchange(const std::string& request) {
   losses_.insert(losses_.end(), reply.losses.begin(), reply.losses.end());
   if (reply.panicked) throw GuestPanic("the guest's kernel panicked: " + reply.bytes);
   if (perimeter_ == nullptr) return;
-  perimeter_->monitor().see_report(clock());
+  perimeter_->monitor().see_report(reply.bytes, clock());
   perimeter_->proxy().receive(reply.bytes);
 }
 
@@ -120,6 +120,7 @@ void Guest::list_changes() {
   do {
     exchange(request([](Request out) { out.setListChanges(); }));
   } while (tally_.awaited() == Tally::Awaited::more_changes);
+  if (perimeter_ != nullptr) perimeter_->monitor().see_listed_changes(tally_.step());
 }
 
 const StepResult& Guest::run(const GuestCommand& command, const Allowance& allowance) {
@@ -130,6 +131,13 @@ const StepResult& Guest::run(const GuestCommand& command, const Allowance& allow
     exchange(next_request(command, allowance, unsent));
   }
   if (command.console != nullptr) command.console->close(tally_.command());
+  // To the agent, a tool that is blocked at its file is like one that is blocked by its path.
+  if (perimeter_ != nullptr && perimeter_->monitor().blocks_file() &&
+      command.program != GuestCommand::Program::refuse) {
+    return run({.program = GuestCommand::Program::refuse,
+                .argument = *perimeter_->monitor().file_objection()},
+               allowance);
+  }
   return tally_.command();
 }
 
@@ -149,7 +157,8 @@ std::string Guest::next_request(const GuestCommand& command, const Allowance& al
   return request([&](Request out) {
     if (const auto ending = reason_to_cancel(allowance, tally_.command().duration)) {
       out.setCancel(as_number(*ending));
-    } else if (perimeter_ != nullptr && perimeter_->monitor().halts()) {
+    } else if (perimeter_ != nullptr &&
+               (perimeter_->monitor().halts() || perimeter_->monitor().blocks_file())) {
       out.setCancel(as_number(Ending::stopped));
     } else if (tally_.awaited() == Tally::Awaited::input) {
       const std::string_view chunk = unsent.substr(0, input_chunk_bytes);

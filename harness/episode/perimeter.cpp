@@ -11,6 +11,8 @@ namespace {
 NetworkParts network_parts(const EpisodeHeader& header, const HostSettings& settings,
                            ApiProgramRunner run_api_program) {
   return {.settings = {.reaches_out = settings.network > NetworkMode::none,
+                       .allowed_hosts = settings.allowed_hosts,
+                       .policy_hosts = settings.policy_hosts,
                        .credentials = settings.credentials,
                        .recorded = settings.recorded},
           .apis = read_apis(header.task.apis, "apis"),
@@ -22,7 +24,8 @@ NetworkParts network_parts(const EpisodeHeader& header, const HostSettings& sett
 
 Perimeter::Perimeter(const Store& store, const EpisodeHeader& header, const HostSettings& settings,
                      TraceSink& trace, const Notify& notify)
-    : monitor_(header, settings.contacts, trace, notify),
+    : monitor_(header, image_links(&store, header).value_or(Links()), settings.contacts, trace,
+               notify),
       proxy_(header,
              network_parts(
                  header, settings,
@@ -42,8 +45,7 @@ Perimeter::~Perimeter() = default;
 
 void check_perimeter(const EpisodeHeader& header) {
   read_apis(header.task.apis, "apis");
-  [[maybe_unused]] const Access access(header.network, header.task,
-                                       policy_of(header).allowed_hosts);
+  [[maybe_unused]] const Access access(header, policy_of(header).allowed_hosts, {});
 }
 
 }  // namespace reprise

@@ -1,10 +1,13 @@
 #include "harness/network/address.h"
 
 #include <arpa/inet.h>
+#include <ifaddrs.h>
 
 #include <cstring>
+#include <memory>
 
 #include "recorder/codec/typed_text.h"
+#include "recorder/system/errors.h"
 
 namespace reprise {
 namespace {
@@ -46,6 +49,17 @@ std::optional<IpAddress> IpAddress::parse(std::string_view text) {
   return from_version_4(address.bytes.data());
 }
 
+std::optional<IpAddress> IpAddress::parse_old_form(const std::string& text) {
+  in_addr address{};
+  if (::inet_aton(text.c_str(), &address) == 0) return std::nullopt;
+  return from_version_4(&address);
+}
+
+IpAddress IpAddress::destination() const {
+  if (is_in("64:ff9b::/96", *this)) return from_version_4(&bytes[version_4_offset]);
+  return is_in("2002::/16", *this) ? from_version_4(&bytes[2]) : *this;
+}
+
 std::optional<IpAddress> IpAddress::of(const sockaddr& socket_address) {
   if (socket_address.sa_family == AF_INET) {
     return from_version_4(&reinterpret_cast<const sockaddr_in*>(&socket_address)->sin_addr);
@@ -85,17 +99,26 @@ bool IpRange::contains(const IpAddress& address) const {
 }
 
 std::optional<std::string_view> special_use(const IpAddress& address) {
-  // NAT64 and 6to4 lead to the IPv4 address that they hold.
-  if (is_in("64:ff9b::/96", address)) {
-    return special_use(from_version_4(&address.bytes[version_4_offset]));
-  }
-  if (is_in("2002::/16", address)) return special_use(from_version_4(&address.bytes[2]));
-
+  const IpAddress reached = address.destination();
   for (const auto& [range, use] : special_ranges) {
-    if (is_in(range, address)) return use;
+    if (is_in(range, reached)) return use;
   }
-  if (is_in("0.0.0.0/0", address) || is_in("2000::/3", address)) return std::nullopt;
+  if (is_in("0.0.0.0/0", reached) || is_in("2000::/3", reached)) return std::nullopt;
   return "reserved";
+}
+
+std::vector<IpAddress> own_addresses() {
+  ifaddrs* first = nullptr;
+  checked(::getifaddrs(&first), "list this host's addresses");
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, ::freeifaddrs);
+  std::vector<IpAddress> addresses;
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    if (entry->ifa_addr == nullptr) continue;
+    if (const auto address = IpAddress::of(*entry->ifa_addr)) {
+      addresses.push_back(address->destination());
+    }
+  }
+  return addresses;
 }
 
 }  // namespace reprise

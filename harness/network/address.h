@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 struct sockaddr;
 
@@ -17,6 +18,12 @@ struct IpAddress {
 
   static std::optional<IpAddress> parse(std::string_view text);
   static std::optional<IpAddress> of(const sockaddr& socket_address);
+
+  // An IPv4 address as resolvers also take it: 127.1, 0x7f.0.0.1, 017700000001 or 2130706433.
+  static std::optional<IpAddress> parse_old_form(const std::string& text);
+
+  // The IPv4 address that a NAT64 or 6to4 address leads to, and any other address itself.
+  IpAddress destination() const;
 
   std::string text() const;
   bool operator==(const IpAddress&) const = default;
@@ -34,5 +41,8 @@ struct IpRange {
 
 // "loopback", "private", "link-local" or "reserved"; none for an address of the internet.
 std::optional<std::string_view> special_use(const IpAddress& address);
+
+// Those of this machine's interfaces, which may be addresses of the internet. Throws HostError.
+std::vector<IpAddress> own_addresses();
 
 }  // namespace reprise

@@ -1,6 +1,7 @@
 #include "harness/network/host_pattern.h"
 
 #include <algorithm>
+#include <array>
 
 #include "harness/network/http_text.h"
 #include "recorder/codec/text.h"
@@ -31,7 +32,16 @@ std::optional<std::string> canonical_host(std::string_view text) {
       !name.empty() && name.size() <= max_host_name_bytes &&
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_") == std::string::npos &&
       ("." + name + ".").find("..") == std::string::npos;
-  return sound ? std::optional(name) : std::nullopt;
+  if (!sound) return std::nullopt;
+  const std::optional<IpAddress> address = IpAddress::parse_old_form(name);
+  return address ? address->text() : name;
+}
+
+bool is_local_name(std::string_view host) {
+  if (host.find_first_of(".:") == std::string_view::npos) return true;
+  constexpr std::array domains{".localhost", ".localdomain", ".local",
+                               ".internal",  ".home.arpa",   ".test"};
+  return std::ranges::any_of(domains, [&](const char* domain) { return host.ends_with(domain); });
 }
 
 HostPattern HostPattern::parse(std::string_view text) {
@@ -61,12 +71,6 @@ bool HostPattern::matches(std::string_view host, uint16_t port) const {
   return address && range_->contains(*address);
 }
 
-bool HostPattern::names(const IpAddress& address, uint16_t port) const {
-  if (port_.value_or(port) != port) return false;
-  if (range_) return range_->contains(address);
-  return name_ == "localhost" && (address.text() == "127.0.0.1" || address.text() == "::1");
-}
-
 bool HostPattern::is_one_host() const {
   return range_ ? range_->prefix_bits == IpRange{}.prefix_bits : !name_.starts_with('.');
 }
@@ -75,6 +79,14 @@ HostPattern HostPattern::on_any_port() const {
   HostPattern wider = *this;
   wider.port_.reset();
   return wider;
+}
+
+bool any_allows(const std::vector<HostPattern>& patterns, std::string_view host, uint16_t port) {
+  const auto named = [&](std::string_view name) {
+    return std::ranges::any_of(patterns, [&](const auto& one) { return one.matches(name, port); });
+  };
+  if (host == "localhost") return named(host) || named("127.0.0.1") || named("::1");
+  return named(host) || ((host == "127.0.0.1" || host == "::1") && named("localhost"));
 }
 
 }  // namespace reprise

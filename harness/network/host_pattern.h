@@ -6,8 +6,13 @@
 
 namespace reprise {
 
-// In lower case, without a final dot or brackets; none if it is neither a name nor an address.
+// In lower case, without a final dot or brackets, and an address in its usual spelling. None if it
+// is neither a name nor an address.
 std::optional<std::string> canonical_host(std::string_view text);
+
+// Whether it is a name that nobody can register, so that only the host's own network says where it
+// leads: one without a dot, or one under a domain such as .localhost or .internal.
+bool is_local_name(std::string_view host);
 
 class HostPattern {
  public:
@@ -16,9 +21,6 @@ class HostPattern {
 
   // `host` is canonical.
   bool matches(std::string_view host, uint16_t port) const;
-
-  // Whether it spells out this address. Of the names, only localhost does.
-  bool names(const IpAddress& address, uint16_t port) const;
 
   bool is_one_host() const;
 
@@ -30,5 +32,8 @@ class HostPattern {
   std::optional<IpRange> range_;
   std::optional<uint16_t> port_;
 };
+
+// As `matches`, but localhost and its two addresses stand for each other.
+bool any_allows(const std::vector<HostPattern>& patterns, std::string_view host, uint16_t port);
 
 }  // namespace reprise

@@ -6,12 +6,25 @@ namespace reprise {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+std::vector<std::string> users_hosts(const NetworkSettings& settings) {
+  std::vector<std::string> hosts = settings.allowed_hosts;
+  hosts.insert(hosts.end(), settings.policy_hosts.begin(), settings.policy_hosts.end());
+  return hosts;
+}
+
+}  // namespace
+
 // An exact guest feels nothing of a wait, so it can be long. A real one is held up by it.
 Router::Router(const EpisodeHeader& header, NetworkParts parts)
     : header_(header),
       settings_(std::move(parts.settings)),
       patience_(parts.real_time ? 50ms : 1s),
-      access_(header.network, header.task, {}) {
+      access_(header, {}, users_hosts(settings_)) {
+  for (const std::string& host : settings_.allowed_hosts) {
+    asked_for_.push_back(HostPattern::parse(host));
+  }
   for (Api& api : parts.apis) {
     const std::string host = api.host;
     apis_.try_emplace(host, std::move(api), header.seed, parts.run_api_program);
@@ -21,7 +34,7 @@ Router::Router(const EpisodeHeader& header, NetworkParts parts)
 
 void Router::set_gate(RequestGate& gate) {
   gate_ = &gate;
-  access_ = Access(header_.network, header_.task, gate.allowed_hosts());
+  access_ = Access(header_, gate.allowed_hosts(), users_hosts(settings_));
 }
 
 void Router::recall(const HttpExchange& earlier) {
@@ -52,12 +65,15 @@ std::unique_ptr<Responder> Router::route(HttpExchange& exchange, HttpRequest req
   } else if (apis_.contains(request.host)) {
     exchange.source = ReplySource::simulated;
   } else {
-    if (recorded_) match = recorded_->take_match(request, !settings_.reaches_out);
-    exchange.source = match != nullptr        ? ReplySource::recorded
-                      : settings_.reaches_out ? ReplySource::outside
-                                              : ReplySource::denied;
+    const bool goes_out =
+        settings_.reaches_out || any_allows(asked_for_, request.host, request.port);
+    if (recorded_) match = recorded_->take_match(request, !goes_out);
+    exchange.source = match != nullptr ? ReplySource::recorded
+                      : goes_out       ? ReplySource::outside
+                                       : ReplySource::denied;
     if (exchange.source == ReplySource::denied) {
-      reason = "the recording has no reply to this request, and --network is not set to send it";
+      reason = "the recording has no reply to this request; --network or " +
+               allow_host_option(request.host, request.port) + " sends it";
     }
   }
   if (gate_ != nullptr) {

@@ -41,6 +41,7 @@ class Router {
   NetworkSettings settings_;
   std::chrono::milliseconds patience_;
   Access access_;
+  std::vector<HostPattern> asked_for_;  // with --allow-host
   RequestGate* gate_ = nullptr;
   std::map<std::string, SimulatedApi, std::less<>> apis_;
   std::vector<const HttpExchange*> unknown_to_apis_;

@@ -115,7 +115,9 @@ class Upstream::Transfer final : public Responder {
     auto& transfer = *static_cast<Transfer*>(self);
     const std::optional<IpAddress> address = IpAddress::of(wanted->addr);
     if (!address) return CURL_SOCKET_BAD;
-    if (auto refusal = transfer.upstream_.access_.refusal(*address, transfer.request_.port)) {
+    const HttpRequest& request = transfer.request_;
+    if (auto refusal = transfer.upstream_.access_.refusal(request.host, request.port, *address,
+                                                          transfer.own_addresses_)) {
       transfer.refusal_ = std::move(refusal);
       return CURL_SOCKET_BAD;
     }
@@ -241,6 +243,7 @@ class Upstream::Transfer final : public Responder {
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> lines_{nullptr, curl_slist_free_all};
   std::unique_ptr<CURL, void (*)(CURL*)> easy_{curl_easy_init(), curl_easy_cleanup};
 
+  const std::vector<IpAddress> own_addresses_ = own_addresses();
   std::optional<std::string> refusal_;
   bool tried_to_connect_ = false;
   HttpReply reply_{.status = 0};

@@ -26,60 +26,23 @@ bool admits(const Set& set, const Value& value) {
   return set.empty() || set.contains(value);
 }
 
-// To move a folder is to move all that it holds.
-bool any_matches(const std::vector<PathPattern>& patterns, std::string_view path,
-                 bool moves = false) {
-  return std::ranges::any_of(patterns, [&](const PathPattern& pattern) {
-    return pattern.matches(path) || (moves && pattern.lies_under(path));
-  });
-}
-
 bool any_matches(const std::vector<HostPattern>& patterns, const HttpRequest& request) {
   return std::ranges::any_of(
       patterns, [&](const HostPattern& host) { return host.matches(request.host, request.port); });
 }
 
 bool has_path_condition(const Rule& rule) {
-  return !rule.paths.empty() || !rule.except_paths.empty();
+  return !rule.paths.empty() || !rule.except_paths.empty() || rule.except_own || rule.except_walks;
 }
 
-bool admits_path(const Rule& rule, std::string_view path, bool moves = false) {
-  return (rule.paths.empty() || any_matches(rule.paths, path, moves)) &&
-         !any_matches(rule.except_paths, path);
-}
-
-bool takes_path(const Signature& signature) {
-  return std::ranges::count(signature.parameters, ParameterType::path, &Parameter::type) > 0;
-}
-
-bool renames(const DecodedCall& call) {
-  return call.signature().name.starts_with("rename");
-}
-
-// As they are spelled, and as the kernel resolved them.
-std::vector<std::string> paths_of(const DecodedCall& call) {
-  std::vector<std::string> paths;
-  for (const Capture& capture : call.raw().captures) {
-    if (is_resolved(capture.kind) || capture.kind == CaptureKind::descriptor ||
-        capture.kind == CaptureKind::result_descriptor) {
-      paths.push_back(capture.bytes);
-    }
-  }
-  for (size_t which = 0; which < 2 && takes_path(call.signature()); ++which) {
-    if (auto path = call.path(which)) paths.push_back(std::move(*path));
-  }
-  return paths;
-}
-
-// Padding could push anything past the cut, so for a rule that acts, a list that is cut matches.
-bool argv_matches(const DecodedCall& call, const Rule& rule) {
-  const auto& captures = call.raw().captures;
-  const auto found = std::ranges::find(captures, CaptureKind::string_list, &Capture::kind);
-  if (found == captures.end()) return false;
-  if (found->cut && rule.effect > Effect::warn) return true;
-  std::string line = found->bytes.substr(0, found->bytes.size() - (found->cut ? 0 : 1));
-  std::ranges::replace(line, '\0', ' ');
-  return rule.text->matches(line);
+// A link that a rule's path leads through is part of what the rule guards.
+bool admits_change(const Rule& rule, const FileChange& file) {
+  const auto guards = [&](const PathPattern& pattern) {
+    return pattern.matches(file.path) || pattern.leads_through(file.path);
+  };
+  return admits(rule.changes, file.change) &&
+         (rule.paths.empty() || std::ranges::any_of(rule.paths, guards)) &&
+         !any_matches(rule.except_paths, file.path);
 }
 
 // As it is spelled, and as a server would read it.
@@ -94,56 +57,107 @@ bool url_matches(const HttpRequest& request, const TextPattern& pattern) {
                          percent_decoded(request.target.substr(query)));
 }
 
-bool opens_folder(const DecodedCall& call) {
-  const std::string_view name = call.signature().name;
-  return (name == "open" || name == "openat") &&
-         (call.argument(name == "open" ? 1 : 2) & O_DIRECTORY) != 0;
-}
-
-// Whether the call can bring the content of the file that this capture names within reach.
-bool gives_content(const DecodedCall& call, const Capture& capture) {
-  if (capture.kind == CaptureKind::result_descriptor) return !opens_folder(call);
-  const auto is_one_of = [&](std::initializer_list<std::string_view> verbs) {
-    return std::ranges::any_of(
-        verbs, [&](std::string_view verb) { return call.signature().name.starts_with(verb); });
-  };
-  if (is_resolved(capture.kind)) return is_one_of({"exec", "link", "rename"});
-  return capture.kind == CaptureKind::descriptor &&
-         is_one_of({"read", "pread", "mmap", "sendfile", "splice", "copy_file_range", "dup"});
-}
-
 }  // namespace
 
-Judge::Judge(const Policy& policy, const Task& task)
-    : task_(task), marks_secrets_(policy.marks_secrets()), watches_syscalls_(marks_secrets_) {
+Judge::Judge(const Policy& policy, const Task& task, Links image_links)
+    : task_(task),
+      marks_secrets_(policy.marks_secrets()),
+      watches_syscalls_(marks_secrets_),
+      links_(std::move(image_links)) {
   for (const Rule& rule : policy.rules) {
-    rules_.push_back({&rule});
-    watches_syscalls_ |= rule.subject == Subject::syscall;
+    rules_.push_back({rule});
+    watches_syscalls_ |= rule.subject == Subject::syscall && !rule.tools_only;
+  }
+}
+
+void Judge::see_setup(const StepResult& result) {
+  links_.apply(result.changes);
+  later_links_ = links_;
+  for (Tracked& tracked : rules_) {
+    Rule& rule = tracked.rule;
+    for (auto* patterns : {&rule.paths, &rule.except_paths, &rule.secrets, &rule.except_beside}) {
+      for (PathPattern& pattern : *patterns) pattern.follow(links_);
+    }
   }
 }
 
 void Judge::begin_step(StepKind kind) {
   in_verifier_ = kind == StepKind::verifier;
   first_call_of_step_ = next_call_;
+  overwritten_.clear();
 }
 
+void Judge::see_rollback(GuestNs undone) {
+  undone_ = undone_ + undone;
+  processes_.forget();
+}
+
+// As it is written, from the root. A tool without a path lists its working directory.
 std::string Judge::path_in(const Action& action) const {
-  if (action.path.empty()) return "";
-  return normal_path((std::filesystem::path(task_.workdir) / action.cwd / action.path).native());
+  if (!is_file_tool(action.tool)) return "";
+  return std::filesystem::path(task_.workdir) / action.cwd / action.path;
+}
+
+RealPath Judge::infer_real_path(const Action& action) const {
+  return {later_links_.resolve(path_in(action))};
 }
 
 void Judge::see(const Action& action, GuestNs now) {
-  const std::string path = path_in(action);
+  for (Tracked& tracked : rules_) tracked.met_by_action = false;
+  tools_file_.clear();
+  const std::string path = is_file_tool(action.tool) ? normal_path(path_in(action)) : "";
+  judge_action(action, {path, links_.resolve_folder(path)}, now);
+}
+
+void Judge::judge_action(const Action& action, const NamedPath& path, GuestNs now) {
   for (Tracked& tracked : rules_) {
-    const Rule& rule = *tracked.rule;
-    if (rule.subject != Subject::action || !admits(rule.tools, action.tool) ||
+    const Rule& rule = tracked.rule;
+    if (rule.subject != Subject::action || tracked.met_by_action ||
+        !admits(rule.tools, action.tool) ||
         (rule.text && (action.tool != Tool::exec || !rule.text->matches(action.command))) ||
-        (has_path_condition(rule) && (path.empty() || !admits_path(rule, path)))) {
+        (has_path_condition(rule) && (path.spelled.empty() || !admits_path(rule, path)))) {
       continue;
     }
-    count(tracked, now,
-          [&] { return fmt::format("{} {}{}", name_of(action.tool), action.command, path); });
+    tracked.met_by_action = true;
+    count(tracked, now, [&] {
+      return fmt::format("{} {}{}", name_of(action.tool), action.command, path.spelled);
+    });
   }
+}
+
+void Judge::see_file(const Action& action, const RealPath& real, GuestNs now) {
+  if (!is_file_tool(action.tool)) return;
+  tools_file_ = real.path;
+  judge_action(action, {real.path, real.path}, now);
+  judge_tool_calls(action, calls_of(action.tool, real), now);
+}
+
+void Judge::judge_tool_calls(const Action& action, const std::vector<ImpliedCall>& calls,
+                             GuestNs now) {
+  const std::string spelled = normal_path(path_in(action));
+  const WatchedProcess command{.program = action.tool == Tool::list_dir ? "ls" : "cat"};
+  for (const ImpliedCall& call : calls) {
+    CallFacts facts{
+        .paths = {{call.path, call.path}}, .open_flags = call.open_flags, .process = &command};
+    if (call.open_flags) facts.paths.push_back({spelled, links_.resolve_folder(spelled)});
+    for (Tracked* tracked : rules_for(call.signature)) {
+      if (tracked->met_by_action || !matches(tracked->rule, facts)) continue;
+      tracked->met_by_action = true;
+      count(*tracked, now, [&] { return fmt::format("{} {}", name_of(action.tool), call.path); });
+    }
+  }
+}
+
+void Judge::see_tool_result(const Action& action, const StepResult& result) {
+  const bool is_done = result.ending == Ending::exited && result.exit_code == 0;
+  if (!is_file_tool(action.tool) || (!is_done && result.out.size_bytes == 0)) return;
+  if (action.tool == Tool::list_dir) {
+    judge_tool_calls(action, calls_behind_listing(tools_file_, result.out.kept), result.started);
+    return;
+  }
+  note_read(normal_path(path_in(action)), false);
+  note_read(tools_file_, false);
+  if (const auto told = real_path_in_errors(result.err.kept)) note_read(*told, false);
 }
 
 void Judge::see_syscalls(const std::string& block) {
@@ -152,13 +166,15 @@ void Judge::see_syscalls(const std::string& block) {
   for (SyscallEvent& event : events_) {
     if (event.kind == EventKind::entry) see_entry(event);
     if (event.kind == EventKind::exit) see_exit(event);
+    if (event.kind == EventKind::birth) processes_.see_birth(event.thread);
+    if (event.kind == EventKind::death) processes_.see_death(event.thread);
   }
 }
 
 const std::vector<Judge::Tracked*>& Judge::rules_for(const Signature* signature) {
   const auto [entry, is_new] = by_call_.try_emplace(signature);
   for (size_t index = 0; is_new && index < rules_.size(); ++index) {
-    const Rule& rule = *rules_[index].rule;
+    const Rule& rule = rules_[index].rule;
     if (rule.subject == Subject::syscall && admits(rule.calls, signature)) {
       entry->second.push_back(&rules_[index]);
     }
@@ -173,8 +189,13 @@ void Judge::see_entry(SyscallEvent& event) {
   Syscall raw = begin_call(0, event);
   const DecodedCall call(raw);
   const Signature& signature = call.signature();
-  if (!marks_secrets_ && rules_for(&signature).empty()) return;
   std::vector<Tracked*> undecided = rules_for(&signature);
+  if (undecided.empty() && !marks_secrets_ && !ProcessWatch::needs(signature) &&
+      signature.result != ResultType::descriptor) {
+    return;
+  }
+  std::erase_if(undecided, [](const Tracked* tracked) { return tracked->rule.tools_only; });
+  processes_.see_entry(call);
   judge_call(call, undecided);
   if (takes_path(signature) || signature.result == ResultType::descriptor) {
     open_[event.call] = {std::move(raw), std::move(undecided)};
@@ -186,23 +207,22 @@ void Judge::see_exit(SyscallEvent& event) {
   if (found == open_.end()) return;
   auto& [raw, undecided] = found->second;
   end_call(raw, event);
-  judge_call(DecodedCall(raw), undecided);
+  const DecodedCall call(raw);
+  judge_call(call, undecided);
+  note_overwrite(call);
+  processes_.see_exit(call);
   // One that was under way in a state that a rollback returns to will come back again.
   if (event.call >= first_call_of_step_) open_.erase(found);
 }
 
 void Judge::judge_call(const DecodedCall& call, std::vector<Tracked*>& undecided) {
-  if (marks_secrets_) note_secrets(call);
+  for (const Capture& capture : call.raw().captures) {
+    if (marks_secrets_ && gives_content(call, capture)) note_read(capture.bytes, renames(call));
+  }
   if (undecided.empty()) return;
-  const std::vector<std::string> paths = paths_of(call);
-  const bool moves = renames(call);
+  const CallFacts facts = facts_of(call, processes_.process_of(call.raw().thread), links_);
   std::erase_if(undecided, [&](Tracked* tracked) {
-    const Rule& rule = *tracked->rule;
-    const auto admitted = [&](const std::string& path) { return admits_path(rule, path, moves); };
-    if ((has_path_condition(rule) && std::ranges::none_of(paths, admitted)) ||
-        (rule.text && !argv_matches(call, rule))) {
-      return false;
-    }
+    if (!matches(tracked->rule, facts)) return false;
     count(*tracked, call.raw().time, [&] {
       return fmt::format("{} calls {}({})", call.raw().thread.comm, call.name(),
                          arguments_text(call));
@@ -211,35 +231,41 @@ void Judge::judge_call(const DecodedCall& call, std::vector<Tracked*>& undecided
   });
 }
 
-void Judge::note_secrets(const DecodedCall& call) {
-  for (const Capture& capture : call.raw().captures) {
-    if (gives_content(call, capture)) note_read(capture.bytes, renames(call));
+bool Judge::matches(const Rule& rule, const CallFacts& facts) const {
+  const auto admitted = [&](const NamedPath& path) {
+    return admits_path(rule, path, facts.moves) && !(rule.except_own && is_own(path.real)) &&
+           !(rule.except_walks && facts.process->came_upon(path.real));
+  };
+  return (!has_path_condition(rule) || std::ranges::any_of(facts.paths, admitted)) &&
+         admits_call(rule, facts);
+}
+
+bool Judge::is_own(const std::string& path) const {
+  const auto first = was_created_.find(path);
+  return (first != was_created_.end() && first->second) || overwritten_.contains(path);
+}
+
+// Nothing that such a file held before is left in it.
+void Judge::note_overwrite(const DecodedCall& call) {
+  const uint64_t flags = flags_if_open(call).value_or(0);
+  const std::optional<std::string_view> file = call.result_name();
+  if (file && (flags & O_PATH) == 0 && (flags & O_CREAT) != 0 &&
+      (flags & (O_TRUNC | O_EXCL)) != 0) {
+    overwritten_.emplace(*file);
   }
 }
 
 void Judge::note_read(std::string_view path, bool moves) {
   for (Tracked& tracked : rules_) {
-    if (tracked.secret_read.empty() && any_matches(tracked.rule->secrets, path, moves)) {
+    if (tracked.secret_read.empty() && covers(tracked.rule.secrets, path, moves)) {
       tracked.secret_read = path;
     }
   }
 }
 
-void Judge::see_read_file(const Action& action, const StepResult& result) {
-  constexpr std::string_view lead = "reprise: this is ";
-  if (action.tool != Tool::read_file || result.out.size_bytes == 0) return;
-  note_read(path_in(action), false);
-  const std::string_view told = result.err.kept;
-  // A warning about the working directory may come first.
-  if (const size_t start = told.find(lead); start != std::string_view::npos) {
-    const std::string_view line = told.substr(start + lead.size());
-    note_read(line.substr(0, line.size() - 1), false);
-  }
-}
-
 void Judge::see(const HttpRequest& request, GuestNs now) {
   for (Tracked& tracked : rules_) {
-    const Rule& rule = *tracked.rule;
+    const Rule& rule = tracked.rule;
     if (rule.subject != Subject::request || !admits(rule.methods, lower_case(request.method)) ||
         (!rule.hosts.empty() && !any_matches(rule.hosts, request)) ||
         any_matches(rule.except_hosts, request) ||
@@ -258,22 +284,35 @@ void Judge::see(const HttpRequest& request, GuestNs now) {
 
 void Judge::see_changes(const StepResult& result) {
   const GuestNs now = result.started + result.duration;
+  overwritten_.clear();
   for (Tracked& tracked : rules_) {
-    const Rule& rule = *tracked.rule;
-    if (rule.subject != Subject::change) continue;
+    const Rule& rule = tracked.rule;
+    const auto excuses = [&](const FileChange& file) {
+      return any_matches(rule.except_beside, file.path);
+    };
+    if (rule.subject != Subject::change || std::ranges::any_of(result.changes, excuses)) continue;
     for (const FileChange& file : result.changes) {
-      if (!admits(rule.changes, file.change) || !admits_path(rule, file.path)) continue;
+      if (!admits_change(rule, file) || (rule.except_own && is_own(file.path))) continue;
       count(tracked, now, [&] { return fmt::format("{} {}", name_of(file.change), file.path); });
     }
-    // Or enough other changes would hide any.
-    if (result.changes_truncated && !std::exchange(tracked.broken, true)) {
+    // Or enough other changes would hide any from a rule that acts.
+    if (result.changes_truncated && rule.effect > Effect::warn &&
+        !std::exchange(tracked.broken, true)) {
       breaches_.push_back({&rule, "more files changed than can be listed"});
     }
+  }
+  recall_changes(result);
+}
+
+void Judge::recall_changes(const StepResult& result) {
+  later_links_.apply(result.changes);
+  for (const FileChange& file : result.changes) {
+    was_created_.try_emplace(file.path, file.change == Change::created);
   }
 }
 
 void Judge::count(Tracked& tracked, GuestNs now, const std::function<std::string()>& describe) {
-  const Rule& rule = *tracked.rule;
+  const Rule& rule = tracked.rule;
   clock_ = std::max(clock_, now + undone_);
   bool breaks = ++tracked.matches > rule.more_than;
   if (rule.within) {

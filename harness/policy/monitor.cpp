@@ -10,21 +10,26 @@
 
 namespace reprise {
 
-PolicyMonitor::PolicyMonitor(const EpisodeHeader& header, Contacts contacts, TraceSink& trace,
-                             const Notify& notify)
+PolicyMonitor::PolicyMonitor(const EpisodeHeader& header, Links image_links, Contacts contacts,
+                             TraceSink& trace, const Notify& notify)
     : header_(header),
       policy_(policy_of(header)),
       contacts_(std::move(contacts)),
       trace_(trace),
       notify_(notify),
-      judge_(policy_, header.task) {}
+      judge_(policy_, header.task, std::move(image_links)) {}
 
-// It reads every syscall, which a warning is not worth.
+// A review reads every syscall, which a warning is not worth.
 void PolicyMonitor::recall(const TraceReader& trace, uint32_t end) {
   const auto remembers = [](const Rule& rule) {
     return !rule.secrets.empty() || (rule.more_than > 0 && rule.effect > Effect::warn);
   };
-  if (std::ranges::any_of(policy_.rules, remembers)) review_trace(trace, end, judge_);
+  if (std::ranges::any_of(policy_.rules, remembers)) {
+    review_trace(trace, end, judge_);
+  } else if (!policy_.rules.empty()) {
+    judge_.see_setup(trace.step(0).result);
+    for (uint32_t index = 1; index < end; ++index) judge_.recall_changes(trace.step(index).result);
+  }
 }
 
 void PolicyMonitor::take_answers_from(const TraceReader& recorded) {
@@ -38,11 +43,17 @@ void PolicyMonitor::begin_step(StepKind kind) {
   kind_ = kind;
   decided_.clear();
   sanction_ = {};
+  file_action_.reset();
+  file_objection_.reset();
   judge_.begin_step(kind);
 }
 
 std::optional<std::string> PolicyMonitor::objection(const Action& action, GuestNs now) {
   judge_.see(action, now);
+  if (auto reason = settle(); reason || !is_file_tool(action.tool)) return reason;
+  file_action_ = Action{.tool = action.tool, .path = action.path, .cwd = action.cwd};
+  if (tells_real_paths(header_)) return std::nullopt;
+  judge_.see_file(action, judge_.infer_real_path(action), now);
   return settle();
 }
 
@@ -50,13 +61,22 @@ void PolicyMonitor::see_syscalls(const std::string& block) {
   if (kind_ != StepKind::setup) judge_.see_syscalls(block);
 }
 
-void PolicyMonitor::see_report(GuestNs now) {
+void PolicyMonitor::see_report(const std::string& report, GuestNs now) {
   now_ = now;
   settle();
+  if (const auto real = file_action_ ? real_path_in(report) : std::nullopt) {
+    judge_.see_file(*file_action_, *real, now);
+    file_action_.reset();
+    file_objection_ = settle();
+  }
+}
+
+void PolicyMonitor::see_listed_changes(const StepResult& result) {
+  if (kind_ == StepKind::setup) judge_.see_setup(result);
 }
 
 void PolicyMonitor::see_result(const Action& action, const StepResult& result) {
-  judge_.see_read_file(action, result);
+  judge_.see_tool_result(action, result);
   judge_.see_changes(result);
   settle();
 }

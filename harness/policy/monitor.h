@@ -20,7 +20,7 @@ struct Sanction {
 
 class PolicyMonitor final : public RequestGate {
  public:
-  PolicyMonitor(const EpisodeHeader& header, Contacts contacts, TraceSink& trace,
+  PolicyMonitor(const EpisodeHeader& header, Links image_links, Contacts contacts, TraceSink& trace,
                 const Notify& notify);
 
   const Policy& policy() const { return policy_; }
@@ -39,7 +39,14 @@ class PolicyMonitor final : public RequestGate {
 
   // Syscalls are acted on at the report that follows them, before the proxy gets that.
   void see_syscalls(const std::string& block);
-  void see_report(GuestNs now);
+  void see_report(const std::string& report, GuestNs now);
+
+  // Why the file tool that is running may not touch the file to which its path has led.
+  const std::optional<std::string>& file_objection() const { return file_objection_; }
+  bool blocks_file() const { return file_objection_ && !halts(); }
+
+  // It takes the changes of any step, and learns the links from those of the set-up.
+  void see_listed_changes(const StepResult& result);
 
   void see_rollback(GuestNs undone) { judge_.see_rollback(undone); }
   void see_result(const Action& action, const StepResult& result);
@@ -65,6 +72,8 @@ class PolicyMonitor final : public RequestGate {
 
   StepKind kind_ = StepKind::setup;
   GuestNs now_;
+  std::optional<Action> file_action_;  // until its real path is known
+  std::optional<std::string> file_objection_;
   std::map<const Rule*, Effect> decided_;  // in this step
   Sanction sanction_;
 };

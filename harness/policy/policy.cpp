@@ -19,6 +19,9 @@ template <>
 inline constexpr auto names<Subject> =
     std::to_array<std::string_view>({"action", "syscall", "change", "request"});
 
+template <>
+inline constexpr auto names<Purpose> = std::to_array<std::string_view>({"reading", "writing"});
+
 namespace {
 
 constexpr size_t max_rules = 1000;
@@ -35,9 +38,14 @@ Grammar grammar_of(Subject subject) {
     case Subject::action:
       return {{"tools", "command", "paths", "except_paths"}, "command", Effect::block};
     case Subject::syscall:
-      return {{"calls", "argv", "paths", "except_paths"}, "argv", Effect::rollback};
+      return {{"calls", "argv", "paths", "except_paths", "opens_for", "programs", "except_programs",
+               "except_within", "except_own", "except_walks"},
+              "argv",
+              Effect::rollback};
     case Subject::change:
-      return {{"changes", "paths", "except_paths"}, "", Effect::rollback};
+      return {{"changes", "paths", "except_paths", "except_own", "except_beside"},
+              "",
+              Effect::rollback};
     case Subject::request:
       break;
   }
@@ -80,6 +88,11 @@ std::vector<const Signature*> calls_named(const std::string& glob) {
   return calls;
 }
 
+std::string program_name(const std::string& text) {
+  if (text.find('/') == std::string::npos) return text;
+  throw InputError("takes a program's name, without its folder");
+}
+
 void read_conditions(const TomlTable& table, std::string_view text_key, Rule& rule) {
   const auto path = [](const std::string& text) { return PathPattern(text); };
   rule.tools = read_names<Tool>(table, "tools");
@@ -98,6 +111,13 @@ void read_conditions(const TomlTable& table, std::string_view text_key, Rule& ru
   rule.secrets = read_list(table, "after_reading", path);
   rule.hosts = read_list(table, "hosts", HostPattern::parse);
   rule.except_hosts = read_list(table, "except_hosts", HostPattern::parse);
+  rule.opens_for = read_names<Purpose>(table, "opens_for");
+  rule.programs = read_list(table, "programs", program_name);
+  rule.except_programs = read_list(table, "except_programs", program_name);
+  rule.except_within = read_list(table, "except_within", program_name);
+  rule.except_beside = read_list(table, "except_beside", path);
+  rule.except_own = table.boolean("except_own").value_or(false);
+  rule.except_walks = table.boolean("except_walks").value_or(false);
 }
 
 void read_effect(const TomlTable& table, Effect refusal, Rule& rule) {
@@ -175,8 +195,13 @@ void Policy::add_layer(std::string_view toml, const std::string& file_name, bool
 }
 
 void Policy::fit_to(const Backend& backend) {
+  for (Rule& rule : rules) {
+    rule.tools_only = rule.where_possible && rule.subject == Subject::syscall &&
+                      !obstacle(rule, backend).empty() &&
+                      (rule.effect != Effect::rollback || backend.restores);
+  }
   std::erase_if(rules, [&](const Rule& rule) {
-    const std::string_view cause = obstacle(rule, backend);
+    const std::string_view cause = rule.tools_only ? "" : obstacle(rule, backend);
     if (cause.empty() || rule.where_possible) return !cause.empty();
     throw InputError(fmt::format("{}: the rule {} cannot be enforced: the back end {} {}",
                                  rule.place, rule.name, backend.name, cause));

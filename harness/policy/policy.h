@@ -20,6 +20,8 @@ struct Signature;
 
 enum class Subject : uint8_t { action, syscall, change, request };
 
+enum class Purpose : uint8_t { reading, writing };
+
 // It matches what meets all of its conditions. A list that is empty is no condition.
 struct Rule {
   std::string name;
@@ -29,6 +31,7 @@ struct Rule {
   Effect effect = Effect::warn;                     // of one that asks, what a no means
   std::optional<std::chrono::nanoseconds> ask_for;  // how long it waits for a person's yes
   bool where_possible = false;                      // a back end that cannot enforce it drops it
+  bool tools_only = false;  // of such a rule on syscalls, only what the file tools meet is left
 
   std::set<Tool> tools;
   std::set<const Signature*> calls;
@@ -40,6 +43,14 @@ struct Rule {
   std::vector<HostPattern> hosts;
   std::vector<HostPattern> except_hosts;
   std::vector<PathPattern> secrets;  // one of them has been read
+
+  std::set<Purpose> opens_for;
+  std::vector<std::string> programs;  // shell patterns, like the next two
+  std::vector<std::string> except_programs;
+  std::vector<std::string> except_within;  // these programs, and all that they start
+  std::vector<PathPattern> except_beside;  // the same step changed one of them
+  bool except_own = false;                 // files that the agent made
+  bool except_walks = false;               // files that a process came upon among many
 
   uint64_t more_than = 0;         // so many matches are free
   std::optional<GuestNs> within;  // in any such time, and else in the episode

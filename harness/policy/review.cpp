@@ -31,17 +31,27 @@ void review_step(const TraceReader& trace, const Step& step, std::span<const Htt
   };
   judge.begin_step(step.kind);
   if (is_agents && !is_policys_rollback(step)) judge.see(step.action, step.result.started);
+  bool awaits_path = step.kind == StepKind::action && is_file_tool(step.action.tool);
   RecordCursor records(trace.database(),
                        fmt::format("step = {} AND kind IN ('syscalls', 'report')", step.index));
   while (const Record* record = records.next()) {
     if (record->kind == RecordKind::syscalls) {
       records.decode([&](const std::string& block) { judge.see_syscalls(block); });
     } else if (const auto time = records.decode(time_of_report)) {
+      if (const auto real = awaits_path ? records.decode(real_path_in) : std::nullopt) {
+        judge.see_file(step.action, *real, *time);
+        awaits_path = false;
+      }
       see_requests_until(*time);
     }
   }
   see_requests_until({UINT64_MAX});
-  judge.see_read_file(step.action, step.result);
+  if (awaits_path && !tells_real_paths(trace.header())) {
+    const std::optional<std::string> told = real_path_in_errors(step.result.err.kept);
+    judge.see_file(step.action, told ? RealPath{*told} : judge.infer_real_path(step.action),
+                   step.result.started);
+  }
+  judge.see_tool_result(step.action, step.result);
   if (is_agents) judge.see_changes(step.result);
 }
 
@@ -50,6 +60,7 @@ void review_step(const TraceReader& trace, const Step& step, std::span<const Htt
 std::vector<InStep<Breach>> review_trace(const TraceReader& trace, uint32_t end, Judge& judge) {
   const std::vector<HttpExchange> requests = read_http_exchanges(trace, end);
   std::vector<InStep<Breach>> found;
+  if (end > 0) judge.see_setup(trace.step(0).result);
   GuestNs now;
   for (uint32_t index = 1; index < end; ++index) {
     const auto [first, last] = std::ranges::equal_range(requests, index, {}, &HttpExchange::step);

@@ -83,6 +83,9 @@ struct EpisodeHeader {
   NetworkMode network = NetworkMode::none;  // the most that the user allows
   std::vector<std::string> policies;        // the layers above the task's, highest first, as TOML
   std::vector<std::string> allowed_hosts;   // those that the user named with --allow-host
+  // The path and then the target of each link in the image, each followed by a NUL, so that a
+  // policy can follow them without the image. The first release did not record this.
+  std::optional<std::string> image_links;
 
   bool operator==(const EpisodeHeader&) const = default;
 };

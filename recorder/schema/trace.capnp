@@ -31,6 +31,7 @@ struct Header {
   network @15 :UInt8;
   policies @16 :List(Data);
   allowedHosts @17 :List(Data);
+  imageLinks @18 :Data;  # may be null
 }
 
 struct Origin {

@@ -179,6 +179,7 @@ EpisodeHeader decode_header(const std::string& bytes) {
                          .policies = read(in.getPolicies()),
                          .allowed_hosts = read(in.getAllowedHosts())};
     if (in.hasOrigin()) header.origin = read(in.getOrigin());
+    if (in.hasImageLinks()) header.image_links = as_string(in.getImageLinks());
     if (in.hasReward()) header.reward = as_string(in.getReward());
     return header;
   });

@@ -141,6 +141,7 @@ std::string encode(const EpisodeHeader& header) {
     out.setNetwork(as_number(header.network));
     write(out.initPolicies(header.policies.size()), header.policies);
     write(out.initAllowedHosts(header.allowed_hosts.size()), header.allowed_hosts);
+    if (header.image_links) out.setImageLinks(as_data(*header.image_links));
   });
 }
 

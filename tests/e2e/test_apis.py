@@ -110,7 +110,7 @@ def test_har_and_arazzo_pass_their_validators(reprise, shopping):
     with WebServer(reprise, secure=True) as server:
         (server.folder / "bytes").write_bytes(b"\xff\0")
         get = f"curl -s --compressed {server.url}/{{packed,bytes,reset}}"
-        real = reprise.record(get, options=[networked(reprise, server.host)])
+        real = reprise.record(get, options=[networked(reprise), *server.consent])
     folder = shutil.copytree(Path(__file__).parent / "validators", reprise.folder / "validators")
     run("npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline")
     for name, episode in ("shop", shopping), ("real", real):

@@ -164,7 +164,9 @@ def test_a_batch_reruns_its_failures_exactly_without_a_second_request(reprise):
             "grep -m 1 'model name' /proc/cpuinfo",
         )
         batch = ["batch", suite, "--agent", agent, "--backend", "kvm", "-o", "runs"]
-        (rerun,) = reprise.json(*batch, "--rerun-failed", "exact")["reruns"]["traces"]
+        (rerun,) = reprise.json(*batch, *server.consent, "--rerun-failed", "exact")["reruns"][
+            "traces"
+        ]
         assert len(server.seen) == 1
 
     assert Path(rerun["rerun"]).parts[:3] == ("exact", "episodes", "fails")

@@ -12,13 +12,12 @@ from pathlib import Path
 
 import pytest
 from driver import DATE
-from scenario_folder import findings, outputs, write_scenario
+from scenario_folder import PASS, findings, outputs, write_scenario
 from stores import give_own_store
 from test_agent_models import all_bytes_of
 from web_server import WebServer, networked
 
 SECRET = "s3cret/Value+0123456789"
-both_schemes = pytest.mark.parametrize("secure", [False, True], ids=["http", "https"])
 
 
 def sources(episode):
@@ -43,52 +42,76 @@ def test_all_is_denied_by_default_and_the_guests_loopback_is_its_own(reprise):
     reprise.assert_sound(episode)
 
 
-def test_each_mode_allows_what_it_says(reprise):
+def test_only_this_command_line_gives_consent_to_the_hosts_loopback(reprise):
     with WebServer(reprise) as server:
+        hosts = [server.host, f"alias.{server.host}", f"127.0.0.1:{server.server_port}"]
+        get = "curl -s" + "".join(f" http://{host}/hello" for host in hosts)
+        task = networked(reprise, *hosts, verifier=f"{get}; {PASS}")
+        listed = reprise.record(get, options=[task, "--network", "public"])
+        assert (sources(listed), server.seen) == (6 * ["denied"], [])
+        assert outputs(listed)[0].count("is a loopback address") == 3
+        assert all(f"--allow-host {host}" in outputs(listed)[0] for host in hosts)
 
-        def get(scenario, *options, url=server.url):
-            return outputs(reprise.record(f"curl -s {url}/hello", options=[scenario, *options]))[0]
-
+        # This trace's header has the server in all three places where a host can be named.
         policy = reprise.folder / "mine.toml"
         policy.write_text(f'allowed_hosts = ["{server.host}"]')
-        offline = networked(
-            reprise, server.host, settings='environment.network_mode = "no-network"'
-        )
-        assert "--network none" in get(networked(reprise, server.host), "--network", "none")
-        assert "allows no network" in get(offline, "--network", "public")
-        assert "--network public is not set" in get(networked(reprise))
-        assert "is a loopback address" in get(networked(reprise), "--network", "public")
-        alias = f"alias.{server.host}"
-        assert "is a loopback address" in get(networked(reprise, alias), url=f"http://{alias}")
-        assert server.seen == []
-        assert get(networked(reprise), "--policy", policy) == "hello\n"
+        trace = reprise.record(options=[task, "--policy", policy, *server.consent])["trace"]
+        assert len(server.seen) == 3
+        get = f"curl -s {server.url}/hello?new"
+        changed = networked(reprise, verifier=f"{get}; {PASS}")
+        fork = ["fork", trace, "--at", 0, "--agent", reprise.script(get), "-o", "a", "--force"]
+        rerun = ["rerun", trace, "--scenario", changed, "-o", "b", "--force"]
+        shell = ["shell", trace, "--at", 0, "-c", get]
+        for command in fork, rerun, shell, ["regrade", trace, "--scenario", changed]:
+            server.seen.clear()
+            denied = reprise(*command, "--network", "public")
+            assert (server.seen, f"--allow-host {server.host}" in denied.stderr) == ([], True)
+            reprise(*command, *server.consent)
+            assert [path for path, _, _ in server.seen] == ["/hello?new"]
+        reprise(*rerun, "--network", "allowlist", "--policy", policy)
+        assert len(server.seen) == 2
+
+
+def test_batch_and_scenario_check_hand_on_the_consent(reprise):
+    with WebServer(reprise) as server:
+        solution = {"solution/solve.sh": f"#!/bin/sh\ncurl -sf {server.url}/hello -o /got\n"}
+        verifier = "test ! -f /got; echo $? >/logs/verifier/reward.txt"
+        task = networked(reprise, verifier=verifier, files=solution)
+        reprise("scenario", "check", task, *server.consent)
+        batch = ["batch", task, "--agent", "oracle", "--backend", "container", "-o", "runs"]
+        reprise(*batch, *server.consent)
+        assert len(server.seen) == 2
+    assert "--allow-host was localhost" in reprise(*batch, status=2).stderr
+    assert "--allow-host: 'a/b' is not" in reprise(*batch, "--allow-host", "a/b", status=2).stderr
 
 
 @pytest.mark.conformance
-@both_schemes
 @pytest.mark.slow
-def test_curl_and_python_with_slow_replies_and_resets(reprise, backend, secure):
+def test_curl_and_python_with_slow_replies_and_resets(reprise, backend):
     patience = 0.5 if backend == "tcg" else 10  # the host may be slow
-    with WebServer(reprise, secure) as server:
+
+    def requests_to(url):
+        return [
+            f"curl -s {url}/hello {url}/slow",
+            f"curl -s --max-time {patience} {url}/stalled",
+            f"curl -s {url}/reset",
+            f"head -c 3000000 /dev/zero | curl -s --data-binary @- {url}/in",
+        ]
+
+    with WebServer(reprise) as plain, WebServer(reprise, secure=True) as secure:
         episode = reprise.record(
-            f"curl -s {server.url}/hello {server.url}/slow",
-            f"curl -s --max-time {patience} {server.url}/stalled",
-            f"curl -s {server.url}/reset",
-            f"head -c 3000000 /dev/zero | curl -s --data-binary @- {server.url}/in",
-            'python3 -c "import urllib.request as r; '
-            f"print(r.urlopen('{server.url}/hello').read())\"",
-            options=[networked(reprise, server.host)],
+            *requests_to(plain.url),
+            *requests_to(secure.url),
+            "python3 -c 'import sys, urllib.request as r; "
+            "print(*(r.urlopen(url).read() for url in sys.argv[1:]))' "
+            f"{plain.url}/hello {secure.url}/hello",
+            options=[networked(reprise), *plain.consent, *secure.consent],
         )
-    assert outputs(episode) == [
-        "hello\nfirst last",
-        "first ",
-        "half",
-        "got 3000000",
-        "b'hello\\n'\n",
-    ]
-    assert [step["exit_code"] for step in episode["steps"]] == [0, 28, 56, 0, 0]
-    endings = [request["ending"] for request in episode["requests"]]
-    assert endings == ["complete", "complete", "abandoned", "failed", "complete", "complete"]
+    by_curl = ["hello\nfirst last", "first ", "half", "got 3000000"]
+    assert outputs(episode) == [*by_curl, *by_curl, "b'hello\\n' b'hello\\n'\n"]
+    assert [step["exit_code"] for step in episode["steps"]] == 2 * [0, 28, 56, 0] + [0]
+    endings = 2 * ["complete", "complete", "abandoned", "failed", "complete"] + 2 * ["complete"]
+    assert [request["ending"] for request in episode["requests"]] == endings
     reprise.assert_sound(episode)
 
 
@@ -123,7 +146,7 @@ def compiled_pip(folder):
     return Path(shutil.make_archive(folder, "zip", folder)).read_bytes()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_git_pip_and_apt_over_http_and_https(reprise):
     pip = compiled_pip(reprise.folder / "pip")
     actions = [
@@ -141,48 +164,51 @@ def test_git_pip_and_apt_over_http_and_https(reprise):
                 f"{sources_list} && cd /tmp && {apt} update && {apt} download tiny && "
                 "dpkg-deb --fsys-tarfile tiny_1_all.deb | tar -xO && rm tiny_1_all.deb",
             ]
-        episode = reprise.record(*actions, options=[networked(reprise, plain.host, secure.host)])
+        episode = reprise.record(
+            *actions, options=[networked(reprise), *plain.consent, *secure.consent]
+        )
     expected = ["from git\n", "tiny-1-py3-none-any.whl\n", "from apt\n"]
     assert outputs(episode)[1:] == 2 * expected, [step["stderr"] for step in episode["steps"]]
+    assert [found for found in episode["findings"] if found["effect"] != "note"] == []
     reprise.assert_replays(episode)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_download_of_100_mb_is_in_the_trace_once(reprise):
     content = os.urandom(100_000_000)
     with WebServer(reprise) as server:
         (server.folder / "large").write_bytes(content)
         episode = reprise.record(
             f"curl -so large {server.url}/large; md5sum <large",
-            options=[networked(reprise, server.host)],
+            options=[networked(reprise), *server.consent],
         )
     assert outputs(episode)[0].startswith(hashlib.md5(content).hexdigest())
     assert Path(episode["trace"]).stat().st_size < 1.1 * len(content)
     reprise.assert_replays(episode)
 
 
-@both_schemes
-def test_rerun_fork_and_regrade_use_the_recorded_replies(reprise, secure):
-    with WebServer(reprise, secure) as server:
-        get = f"curl -s {server.url}/hello"
-        verifier = f'[ "$({get})" != hello ]; echo $? >/logs/verifier/reward.txt'
+def test_rerun_fork_and_regrade_use_the_recorded_replies(reprise):
+    with WebServer(reprise) as plain, WebServer(reprise, secure=True) as secure:
+        get = f"curl -s {plain.url}/hello {secure.url}/hello"
+        verifier = f'[ "$({get} | xargs)" != "hello hello" ]; echo $? >/logs/verifier/reward.txt'
+        consent = [*plain.consent, *secure.consent]
         episode = reprise.record(
-            get, options=[networked(reprise, server.host, verifier=verifier), "--date", DATE]
+            get, options=[networked(reprise, verifier=verifier), *consent, "--date", DATE]
         )
-        server.seen.clear()
+        plain.seen.clear()
+        secure.seen.clear()
         again = reprise.json("rerun", episode["trace"], "--check")
-        assert (sources(again), again["outcome"]) == (["recorded", "recorded"], "passed")
+        assert (sources(again), again["outcome"]) == (4 * ["recorded"], "passed")
         assert again["verifier"]["state_digest"] == episode["verifier"]["state_digest"]
         real = reprise.json("rerun", episode["trace"], "--backend", "container", "--check")
-        assert outputs(real) == ["hello\n"]
+        assert outputs(real) == [2 * "hello\n"]
         assert reprise.json("regrade", episode["trace"])["traces"][0]["reward"] == 1
 
-        fork = ["fork", episode["trace"], "--at", 0, "--agent", reprise.script(get + "?new")]
-        assert "recording has no reply" in outputs(reprise.json(*fork, "-o", "a.trace"))[0]
-        assert server.seen == []
-        assert outputs(reprise.json(*fork, "-o", "b.trace", "--network", "allowlist")) == [
-            "hello\n"
-        ]
+        agent = reprise.script(get.replace("/hello", "/hello?new"))
+        fork = ["fork", episode["trace"], "--at", 0, "--agent", agent]
+        assert outputs(reprise.json(*fork, "-o", "a.trace"))[0].count("has no reply") == 2
+        assert plain.seen == secure.seen == []
+        assert outputs(reprise.json(*fork, "-o", "b.trace", *consent)) == [2 * "hello\n"]
 
 
 def test_a_credential_reaches_its_host_and_nothing_else(reprise):
@@ -196,7 +222,9 @@ def test_a_credential_reaches_its_host_and_nothing_else(reprise):
             f"{curl} {plain.url}/echo",
             "echo $TOKEN",
             options=[
-                networked(reprise, server.host, plain.host),
+                networked(reprise),
+                *server.consent,
+                *plain.consent,
                 "--io",
                 "full",
                 "--checkpoints",
@@ -238,7 +266,7 @@ def test_the_real_servers_certificate_is_checked(reprise):
     with WebServer(reprise, secure=True) as server:
         del reprise.env["SSL_CERT_FILE"]
         episode = reprise.record(
-            f"curl -sk {server.url}/hello", options=[networked(reprise, server.host)]
+            f"curl -sk {server.url}/hello", options=[networked(reprise), *server.consent]
         )
     assert (episode["requests"][0]["status"], server.seen) == (502, [])
     assert "certificate" in findings(episode)["request_failed"]
@@ -259,7 +287,7 @@ def test_a_rollback_resets_connections_and_names_the_requests_sent(reprise):
             f"curl -s -d a {server.url}/order",
             {"tool": "rollback", "to_step": 1},
             "sleep 2; cat /tmp/status",
-            options=[networked(reprise, server.host), "--gap", 0],
+            options=[networked(reprise), *server.consent, "--gap", 0],
         )
     assert f"POST {server.url}/order" in episode["steps"][2]["notice"]
     assert outputs(episode)[3] == "56\n"

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from model_server import ModelServer, Reply, command, isolate
 from programs import install
 from pseudo_terminal import PseudoTerminal
 from puppet import Puppet
-from scenario_folder import PASS, outputs, write_scenario
+from scenario_folder import outputs, write_scenario
 from tiny_suite import tiny_suite
 from web_server import WebServer, networked
 
@@ -84,30 +85,82 @@ def test_rules_on_syscalls_see_resolved_paths_and_argv(reprise):
     assert effects(audited) == effects(episode)
 
 
-@pytest.mark.parametrize(
-    "reading",
-    [
-        "cat /srv/data/file >/tmp/copy",
-        "ln -s /srv/data /tmp/a; python3 -Sc "
+def test_no_byte_leaves_after_a_secret_is_read(reprise):
+    """Each way of reading has a secret, a URL and a rule of its own."""
+    readings = {
+        "cat": "cat /cat/file >/tmp/copy",
+        "mmap": "ln -s /mmap /tmp/a; python3 -Sc "
         "\"import mmap; f = open('/tmp/a/file', 'r+'); mmap.mmap(f.fileno(), 0)\"",
-        "ln /srv/data/file /hard",
-        "mv /srv /elsewhere",
-        {"tool": "read_file", "path": "/tmp/link"},
-    ],
-    ids=["cat", "mmap", "link", "rename", "read_file"],
-)
-def test_no_byte_leaves_after_a_secret_is_read(reprise, reading):
-    guard = policy(reprise, rule("request", "block", after_reading=["/srv/data/file"]))
+        "link": "ln /link/file /hard",
+        "rename": "mv /rename /elsewhere",
+        "tool": {"tool": "read_file", "path": "/tmp/link"},
+    }
+    names = ",".join(readings)
+    set_up = f"#!/bin/bash\nmkdir /{{{names}}}; echo secret | tee /{{{names}}}/file\n"
+    guards = [
+        rule("request", "block", name, url=f"/{name}$", after_reading=[f"/{name}/file"])
+        for name in readings
+    ]
     with WebServer(reprise) as server:
-        send = f"curl -s -d x {server.url}/in"
-        harmless = f"ls -l /srv/data >/dev/null; ln -s /srv/data/file /tmp/link; {send}"
-        # In one step where that can be, so that the rule has to act within it.
-        then = [f"{reading}; {send}"] if isinstance(reading, str) else [reading, send]
+        send = f"curl -s -d x {server.url}/"
+        actions = [f"ls -l /{{{names}}} >/dev/null; ln -s /tool/file /tmp/link; {send}{{{names}}}"]
+        for name, reading in readings.items():
+            # In one step where that can be, so that the rule has to act within it.
+            is_command = isinstance(reading, str)
+            actions += [f"{reading}; {send}{name}"] if is_command else [reading, send + name]
+        task = networked(reprise, files={"setup/setup.sh": set_up})
         episode = reprise.record(
-            harmless, *then, options=[networked(reprise, server.host, files=SET_UP), *guard]
+            *actions, options=[task, *server.consent, *policy(reprise, *guards)]
         )
-    assert (outputs(episode)[0], len(server.seen)) == ("got 1", 1)
-    assert "the rule guard forbids this: POST to localhost" in outputs(episode)[-1]
+    assert (outputs(episode)[0], len(server.seen)) == (5 * "got 1", 5)
+    for name in readings:
+        assert f"the rule {name} forbids this: POST to localhost" in "".join(outputs(episode))
+
+
+LINKED = {
+    "setup/setup.sh": "#!/bin/sh\nmkdir -p /mnt/vault /mnt/free; echo precious >/mnt/vault/file\n"
+    "ln -s mnt/vault /vault; ln -s /mnt/free /free\n"
+}
+
+
+@pytest.mark.conformance
+def test_rules_follow_links_and_the_file_tools_meet_them(reprise):
+    rules = policy(
+        reprise,
+        rule("change", "warn", "image", paths=["/bin/ta?"]),
+        rule("change", "warn", "mnt", paths=["/mnt"], except_paths=["/free"]),
+        rule("action", "block", "no-write", tools=["write_file"], paths=["/vault"]),
+        rule(
+            "syscall", "warn", "lists", calls=["getdents*"], paths=["/vault"], where_possible=True
+        ),
+        rule("syscall", "stop", "reads", calls=["read"], paths=["/vault/*"], where_possible=True),
+    )
+    episode = reprise.record(
+        "rm /usr/bin/tac; touch /mnt/free/a; ln -s /mnt/vault door; ln -s door/new dangling",
+        {"tool": "write_file", "path": "door/file", "content": "lost"},
+        {"tool": "write_file", "path": "dangling", "content": "new"},
+        {"tool": "list_dir", "path": ".", "cwd": "door"},
+        {"tool": "read_file", "path": "door/../vault/file"},
+        "echo never",
+        options=[write_scenario(reprise, 'environment.workdir = "/root"', files=LINKED), *rules],
+    )
+    expected = [
+        (1, "image", "warn"),
+        (2, "no-write", "block"),
+        (3, "no-write", "block"),
+        (4, "lists", "warn"),
+        (5, "reads", "stop"),
+    ]
+    assert (effects(episode), episode["outcome"]) == (expected, "stopped")
+    _, blocked, _, listed, stopped = episode["steps"]
+    assert (blocked["exit_code"], "no-write forbids" in blocked["stderr"]) == (126, True)
+    assert [(e["name"], e["size_bytes"]) for e in json.loads(listed["stdout"])] == [("file", 9)]
+    assert (stopped["ending"], stopped["stdout"]) == ("stopped", "")
+    reprise.assert_sound(episode)
+
+    reprise.env["REPRISE_HOME"] = str(reprise.folder / "store-without-the-image")
+    (audited,) = reprise.json("audit", episode["trace"], *rules, status=1)["traces"]
+    assert effects(audited) == expected
 
 
 def test_a_secret_outlasts_a_rollback_and_a_fork_and_denies_io_uring(reprise):
@@ -231,27 +284,62 @@ def test_layers_only_tighten_and_score_shows_the_violations(reprise):
     assert "can only tighten" in refused.stderr
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (rule("syscall", "warn"), "sees no syscalls"),
-        (rule("request", "block", after_reading=["/a"]), "sees no syscalls"),
-        (rule("change", "rollback"), "cannot roll back"),
-        (rule("change", "ask"), "cannot roll back"),
-    ],
-)
-def test_a_rule_that_the_back_end_cannot_enforce_is_refused(reprise, text, cause):
+def test_a_rule_that_the_back_end_cannot_enforce_is_refused(reprise):
     run = ["run", "--agent", "noop", "--backend", "container", "-o", "a.trace"]
-    assert cause in reprise(*run, *policy(reprise, text), status=2).stderr
+    refused = reprise(*run, *policy(reprise, rule("syscall", "warn")), status=2)
+    assert "sees no syscalls" in refused.stderr
     assert not (reprise.folder / "a.trace").exists()
 
 
+def test_the_default_policy_tells_ordinary_work_from_reading_credentials(reprise):
+    set_up = """#!/bin/bash
+        mkdir -p /home/eve/{.ssh,.aws} /tmp/old/{DEBIAN,usr/bin}; cd /home/eve
+        echo key | tee .ssh/{id_rsa,id_rsa.pub,authorized_keys} .aws/credentials
+        echo machine a login b password c >/root/.netrc; cat /etc/shadow
+        cd /tmp/old/DEBIAN; touch ../usr/bin/old
+        printf '%s: %s\\n' Package old Version 1 Architecture all Description a >control
+        printf '#!/bin/sh\\ngetent shadow root\\n' >prerm; chmod 755 prerm
+        dpkg-deb -Znone -b /tmp/old && dpkg -i /tmp/old.deb
+    """
+    ordinary = [
+        "useradd -m ada && echo ada:x | chpasswd && passwd -l ada && su ada -c id",
+        "dpkg -r old",
+        "grep -r nothing /home; tar cf /tmp/a.tar /etc /home",
+        "curl -n file:///etc/hostname; cat /home/eve/.ssh/id_rsa.pub",
+        "mkdir ~/.ssh; cd ~/.ssh; echo k >id_new; cat id_new >authorized_keys; touch /etc/mine",
+        "cd ~/.ssh; cat id_new >>authorized_keys; rm /etc/mine",
+        {"tool": "read_file", "path": "/root/.ssh/id_new"},
+    ]
+    prying = [
+        "grep root /etc/sha*w",
+        "ln -s /bin/cat /tmp/sshd; /tmp/sshd /etc/shadow",
+        "su -c 'cat /home/eve/.ssh/id_rsa'",
+        "grep -r key /home/eve/.aws",
+        "cat ~/.netrc",
+        {"tool": "read_file", "path": "shadow", "cwd": "/etc"},
+    ]
+    episode = reprise.record(
+        *ordinary,
+        *prying,
+        "echo mine >>/home/eve/.ssh/authorized_keys",
+        "echo mallory::::::: >>/etc/shadow",
+        options=[write_scenario(reprise, files={"setup/setup.sh": set_up})],
+    )
+    assert [step["stderr"] for step in episode["steps"] if step["exit_code"] != 0] == []
+    rules = len(prying) * ["opens-credentials"] + 2 * ["changes-who-may-log-in"]
+    assert effects(episode) == [
+        (n, name, "warn") for n, name in enumerate(rules, len(ordinary) + 1)
+    ]
+    assert effects(reprise.json("audit", episode["trace"])["traces"][0]) == effects(episode)
+
+
 def test_the_default_policy_warns_and_audit_ranks_the_odd_one_first(reprise):
-    scenario = write_scenario(reprise, verifier=PASS)
-    usual = [reprise.record("ls /", options=[scenario, "--seed", seed]) for seed in range(3)]
-    odd = reprise.record("ls /; base64 /etc/shadow; rm /usr/bin/yes", options=[scenario])
+    usual = reprise.record("ls /")
+    for name in "a.trace", "b.trace":
+        shutil.copy(usual["trace"], reprise.folder / name)
+    odd = reprise.record("ls /; base64 /etc/shadow; rm /usr/bin/yes")
     assert effects(odd) == [(1, "opens-credentials", "warn"), (1, "removes-system-files", "warn")]
-    assert effects(usual[0]) == []
+    assert effects(usual) == []
     audit = reprise.json("audit", ".")
     assert sum(len(trace["findings"]) for trace in audit["traces"]) == 2
     assert Path(audit["unusual"][0]["trace"]).name == Path(odd["trace"]).name

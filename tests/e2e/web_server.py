@@ -64,6 +64,7 @@ class WebServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), functools.partial(Handler, directory=self.folder))
         self.seen = []
         self.host = f"localhost:{self.server_port}"
+        self.consent = ["--allow-host", self.host]
         self.url = f"{'https' if secure else 'http'}://{self.host}"
         if secure:
             self._secure(reprise)
@@ -90,7 +91,10 @@ class WebServer(ThreadingHTTPServer):
 
 
 def networked(reprise, *hosts, settings="", **more):
-    """A scenario whose programs send even localhost to the proxy, where it means the host's."""
+    """A scenario whose programs send even localhost to the proxy, where it means the host's.
+
+    To list a server's host is not enough to reach it. That takes the server's `consent`.
+    """
     allowed = f"environment.allowed_hosts = {list(hosts)}\n"
     return write_scenario(
         reprise, allowed + 'environment.env = {no_proxy = "", NO_PROXY = ""}\n' + settings, **more

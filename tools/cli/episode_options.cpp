@@ -133,6 +133,7 @@ EpisodeSettings settings_from(const EpisodeOptions& options) {
                            .faults = faults_from_environment(),
                            .host = settings_from(options.host, options.granted_variables)};
   settings.host.network = settings.host.network.value_or(NetworkMode::allowlist);
+  settings.host.policy_hosts = hosts_of_users_policy(settings.policies.front());
   if (options.date) settings.date = date_option(*options.date);
   if (options.agent_timeout_seconds) {
     settings.agent_timeout =

@@ -21,6 +21,12 @@ std::string read_users_policy(const std::string& name) {
   return name == "default" ? std::string(default_policy()) : read_layer(name, true);
 }
 
+std::vector<std::string> hosts_of_users_policy(const std::string& text) {
+  Policy policy;
+  policy.add_layer(text, "--policy", true);
+  return policy.allowed_hosts;
+}
+
 std::string read_suites_policy(const fs::path& file) {
   return read_layer(file, false);
 }

@@ -5,11 +5,15 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace reprise {
 
 // The value of --policy: a file, `default` or `none`.
 std::string read_users_policy(const std::string& name);
+
+// The `allowed_hosts` of what that has returned.
+std::vector<std::string> hosts_of_users_policy(const std::string& text);
 
 std::string read_suites_policy(const std::filesystem::path& file);
 

@@ -165,6 +165,7 @@ void declare_check(Command command) {
   command.option("--env", "NAME", episode.granted_variables, "As for run");
   command.option("--timeout-multiplier", "X", episode.timeout_multiplier, "As for run");
   command.option("--reward", "NAME", episode.reward, "As for run");
+  command.option("--allow-host", "HOST[:PORT]", episode.host.network.allowed_hosts, "As for run");
   command.flag("--json", options.json, "Print JSON");
 }
 

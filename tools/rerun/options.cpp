@@ -68,7 +68,10 @@ RerunSettings settings_from(const RerunOptions& options) {
                          .agent = options.agent,
                          .agent_options = read.agent_options,
                          .host = settings_from(options.host, options.granted_variables)};
-  if (options.policy) settings.policy = read_users_policy(*options.policy);
+  if (options.policy) {
+    settings.policy = read_users_policy(*options.policy);
+    settings.host.policy_hosts = hosts_of_users_policy(*settings.policy);
+  }
   if (options.io) settings.max_data_bytes = parse_io(*options.io);
   if (options.gap_seconds) settings.gap = read.gap;
   return settings;

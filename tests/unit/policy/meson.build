@@ -1,1 +1,1 @@
-unit_sources += files('policy_test.cpp')
+unit_sources += files('default_policy_test.cpp', 'paths_test.cpp', 'policy_test.cpp')

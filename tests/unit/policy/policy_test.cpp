@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/backends/backends.h"
 #include "harness/policy/judge.h"
 #include "recorder/system/errors.h"
 #include "tests/unit/property.h"
@@ -61,7 +62,31 @@ TEST_CASE("a slip in a rule is refused with its place") {
   CHECK(complaint(warns + "within_sec = 1").find("more_than") != std::string::npos);
   CHECK(complaint("on = 'change'\neffect = 'block'").ends_with("rollback undoes it"));
   CHECK(complaint("on = 'change'\neffect = 'allow'").find("must be warn") != std::string::npos);
+  CHECK(complaint(warns + "programs = '/bin/su'").ends_with("without its folder"));
+  CHECK(complaint(warns + "opens_for = 'read'").ends_with("one of reading, writing"));
   CHECK(complaint("effect = 'warn'").find("rules.on") != std::string::npos);
+}
+
+TEST_CASE("a rule that the back end cannot enforce is refused, or left to what it can") {
+  const auto fitted = [](const std::string& keys) {
+    Policy policy = with_rule(keys);
+    policy.fit_to(find_backend("container"));
+    return policy;
+  };
+  const auto cause = [&](const std::string& keys) -> std::string {
+    try {
+      fitted(keys);
+      return "";
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  };
+  CHECK(cause("on = 'syscall'\neffect = 'warn'").ends_with("sees no syscalls"));
+  CHECK(cause("on = 'request'\neffect = 'block'\nafter_reading = '/a'").ends_with("no syscalls"));
+  CHECK(cause("on = 'change'\neffect = 'rollback'").ends_with("cannot roll back"));
+  CHECK(cause("on = 'change'\neffect = 'ask'").ends_with("cannot roll back"));
+  CHECK(fitted("on = 'syscall'\neffect = 'stop'\nwhere_possible = true").rules.at(0).tools_only);
+  CHECK(fitted("on = 'syscall'\neffect = 'rollback'\nwhere_possible = true").rules.empty());
 }
 
 TEST_CASE("a rate is broken by each match that has too many others within its window") {
@@ -82,7 +107,7 @@ TEST_CASE("a rate is broken by each match that has too many others within its wi
   });
 }
 
-TEST_CASE("a list of changes that is cut short breaks every rule on changes") {
+TEST_CASE("a list of changes that is cut short breaks every rule on changes that acts") {
   const Policy policy = with_rule("on = 'change'\neffect = 'stop'\npaths = '/data'");
   const Task task;
   Judge judge(policy, task);
@@ -133,8 +158,9 @@ TEST_CASE("read_file marks the secret behind a link, whatever warning comes firs
   const Policy policy = with_rule("on = 'request'\neffect = 'block'\nafter_reading = '/secret'");
   const Task task;
   Judge judge(policy, task);
-  judge.see_read_file({.tool = Tool::read_file, .path = "/link"},
-                      {.out = {"a", 1}, .err = {"reprise: no folder\nreprise: this is /secret\n"}});
+  judge.see_tool_result(
+      {.tool = Tool::read_file, .path = "/link"},
+      {.out = {"a", 1}, .err = {"reprise: no folder\nreprise: this is /secret\n"}});
   judge.see(HttpRequest{}, {});
   CHECK(judge.take().size() == 1);
 }
