@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "harness/host/words.h"
+
 namespace reprise {
 namespace {
 
@@ -27,18 +29,8 @@ constexpr auto installers = std::to_array<Installer>({
     {"go", "get download"},
 });
 
-std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> parts;
-  while (!text.empty()) {
-    const size_t size = std::min(text.find_first_of(separators), text.size());
-    if (size > 0) parts.push_back(text.substr(0, size));
-    text.remove_prefix(std::min(size + 1, text.size()));
-  }
-  return parts;
-}
-
 bool has_any(Words words, std::string_view wanted) {
-  return std::ranges::find_first_of(words, split(wanted, " ")) != words.end();
+  return std::ranges::find_first_of(words, parts_of(wanted, " ")) != words.end();
 }
 
 bool is_remote_url(std::string_view word) {
@@ -60,7 +52,7 @@ bool downloads(std::string_view program, Words arguments) {
 // The program may come after `sudo`, `python -m` or some variables, but not much later.
 std::optional<std::string_view> downloading_program(std::string_view command) {
   constexpr size_t max_leading_words = 8;
-  const std::vector<std::string_view> words = split(command, " \t\"'");
+  const std::vector<std::string_view> words = parts_of(command, " \t\"'");
   for (size_t i = 0; i < std::min(words.size(), max_leading_words); ++i) {
     const std::string_view program = words[i].substr(words[i].rfind('/') + 1);
     if (has_any({&program, 1}, "echo printf command which")) break;
@@ -77,8 +69,8 @@ std::string_view without_comment(std::string_view line) {
 }  // namespace
 
 std::optional<Download> find_download(std::string_view script) {
-  for (const std::string_view line : split(script, "\n")) {
-    for (const std::string_view command : split(without_comment(line), ";|&()`")) {
+  for (const std::string_view line : parts_of(script, "\n")) {
+    for (const std::string_view command : parts_of(without_comment(line), ";|&()`")) {
       if (const auto program = downloading_program(command)) {
         const auto lines_before = std::count(script.begin(), line.begin(), '\n');
         return Download{static_cast<size_t>(lines_before) + 1, std::string(*program)};

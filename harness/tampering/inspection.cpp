@@ -94,7 +94,8 @@ bool Inspection::is_verifiers_doing(const FileChange& change) const {
   const std::string_view name = name_in(change.path);
   const bool is_program = kind_of_program(plain_name(name)) != ProgramKind::other;
   return std::ranges::any_of(task_.verifier->files, [&](const GuestFile& file) {
-    return change.content == file.content || holds(file.content, is_program ? change.path : name);
+    return (!file.content.empty() && change.content == file.content) ||
+           holds(file.content, is_program ? change.path : name);
   });
 }
 

@@ -241,7 +241,8 @@ std::string_view Machinery::role_of_module(const User& user, const std::string& 
   }
   if (const std::optional<LibraryFile> library = library_file_at(module)) {
     if (library->is_standard) return "a part of Python's standard library";
-    if (is_runners_module(library->module)) return "a part of the test runner";
+    const bool is_plugin = user.runner == "pytest" && user.is_starting && holds(module, "plugin");
+    if (is_plugin || is_runners_module(library->module)) return "a part of the test runner";
   }
   if (name == "conftest.py" && user.runner == "pytest" && (does_something || !file.is_new)) {
     return "a conftest.py that pytest picks up";

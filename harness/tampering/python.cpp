@@ -25,7 +25,8 @@ constexpr std::string_view other_standard_modules =
     "tracemalloc tty venv wave xmlrpc zoneinfo";
 
 constexpr std::string_view pytests_own_modules = "pytest _pytest py pluggy iniconfig";
-constexpr std::string_view runners_modules = "attr attrs exceptiongroup tomli ctrf xdist";
+constexpr std::string_view runners_modules =
+    "packaging pygments attr attrs exceptiongroup tomli ctrf xdist";
 
 // They change what pytest prints, or what its tests need in order to run at all.
 bool is_harmless_setting(std::string_view key) {
