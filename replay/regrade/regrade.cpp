@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "recorder/codec/text.h"
-#include "recorder/system/files.h"
+#include "recorder/system/whole_files.h"
 #include "replay/fork/resume.h"
 #include "replay/inspect/copy_out.h"
 #include "replay/inspect/step_choice.h"
@@ -45,8 +45,8 @@ Verdict judge(StepRunner& steps, const Action& verifier, const fs::path& logs,
   const auto wall_deadline = std::chrono::steady_clock::now() + host.wall_limit;
   Verdict verdict = steps.verify(verifier, {wall_deadline});
   fs::create_directories(logs);
-  write_file(logs / "stdout", verdict.run.out.kept);
-  write_file(logs / "stderr", verdict.run.err.kept);
+  write_whole_file(logs / "stdout", verdict.run.out.kept);
+  write_whole_file(logs / "stderr", verdict.run.err.kept);
   keep_verifiers_files(steps.guest(), logs / "verifier", notify);
   return verdict;
 }

@@ -5,7 +5,7 @@
 
 #include "instruction.md.h"
 #include "recorder/system/errors.h"
-#include "recorder/system/files.h"
+#include "recorder/system/whole_files.h"
 #include "setup.sh.h"
 #include "solve.sh.h"
 #include "sort-as-text.sh.h"
@@ -42,17 +42,14 @@ std::vector<fs::path> write_template(const fs::path& folder, bool replace) {
     }
   }
 
+  WholeFiles files;
   std::vector<fs::path> written;
   for (const TemplateFile& file : template_files) {
     const fs::path& path = written.emplace_back(folder / file.path);
-    std::error_code error;
-    fs::create_directories(path.parent_path(), error);
-    if (error) throw InputError(path.parent_path().string() + ": " + error.message());
-    write_file(path, file.content);
-    if (path.extension() == ".sh") {
-      fs::permissions(path, fs::perms::owner_exec, fs::perm_options::add);
-    }
+    files.add_parents(path);
+    files.add_file(path, path.extension() == ".sh" ? 0766 : 0666).write(file.content);
   }
+  files.commit();
   return written;
 }
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "recorder/codec/typed_text.h"
-#include "recorder/system/files.h"
 #include "scoring/spreadsheet.h"
+#include "tools/export/output_file.h"
 #include "tools/report/junit.h"
 #include "tools/scores/score_report.h"
 
@@ -53,7 +53,7 @@ void write_scores_csv(const std::filesystem::path& path, const Scores& scores) {
   }
   // Excel needs the byte-order mark to read UTF-8, and other readers are better off without it.
   const bool is_ascii = std::ranges::all_of(csv, [](unsigned char byte) { return byte < 0x80; });
-  write_file(path, is_ascii ? csv : std::string(utf8_byte_order_mark) + csv);
+  write_report(path, is_ascii ? csv : std::string(utf8_byte_order_mark) + csv);
 }
 
 void write_scores_junit(const std::filesystem::path& path, std::span<const Sample> samples,
