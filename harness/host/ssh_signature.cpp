@@ -19,6 +19,7 @@ constexpr const char* signature_namespace = "reprise-trace";
 constexpr const char* signature_file = "/dev/fd/3";
 constexpr const char* signers_file = "/dev/fd/4";
 
+constexpr uint64_t max_key_bytes = 1 * mib;
 constexpr uint64_t max_signers_bytes = 16 * mib;
 constexpr size_t quoted_complaint_bytes = 300;
 // Long enough to touch a hardware key.
@@ -72,25 +73,32 @@ KeygenResult run_signing(const std::filesystem::path& key, const Sha256& chain) 
   return run_keygen({"sign", "-q", "-n", signature_namespace, "-f", key}, chain);
 }
 
-// For the two usual causes, which ssh-keygen's own words do not lead to.
-std::string_view advice_on_key(const std::string& key_text, const std::string& complaint) {
+// The usual causes, which ssh-keygen's own words do not lead to; or else those words.
+std::string why_key_fails(const std::filesystem::path& file, const std::string& complaint) {
+  using std::filesystem::perms;
+  const std::string text = read_input_file(file, max_key_bytes);
+  const bool is_private = text.find("PRIVATE KEY-----") != std::string::npos;
+  if (!is_private && text.find(" AAAA") == std::string::npos) return "it is not an OpenSSH key";
   if (complaint.find("passphrase") != std::string::npos) {
-    return "; add a key that has a passphrase to ssh-agent first";
+    return "it has a passphrase, so add it to ssh-agent first";
   }
-  if (key_text.find("\r\n") != std::string::npos || !key_text.ends_with('\n')) {
-    return "; OpenSSH needs each line of a key, and the last too, to end in a plain line feed";
+  if (!is_private) return complaint;
+  if ((status(file).permissions() & (perms::group_all | perms::others_all)) != perms::none) {
+    return "other users may read it, which `chmod 600` ends";
   }
-  return {};
+  if (text.find('\r') != std::string::npos || !text.ends_with('\n')) {
+    return "each of its lines, the last too, must end in a plain line feed";
+  }
+  return complaint;
 }
 
 }  // namespace
 
 SigningKey::SigningKey(std::filesystem::path file) : file_(std::move(file)) {
-  const std::string text = read_input_file(file_, 1 * mib);
   const KeygenResult trial = run_signing(file_, Sha256{});
   if (trial.succeeded) return;
-  throw InputError(fmt::format("{}: cannot sign with this key: {}{}", file_.string(),
-                               trial.complaint, advice_on_key(text, trial.complaint)));
+  throw InputError(fmt::format("{}: cannot sign with this key: {}", file_.string(),
+                               why_key_fails(file_, trial.complaint)));
 }
 
 std::string SigningKey::sign(const Sha256& chain) const {

@@ -107,7 +107,11 @@ def test_a_bad_key_is_refused_before_the_episode(reprise, key):
     windows = reprise.folder / "windows"
     windows.write_text(key.read_text(), newline="\r\n")
     windows.chmod(0o600)
+    shared = Path(shutil.copy(key, reprise.folder / "shared"))
+    shared.chmod(0o644)
     for bad, cause in (
+        (shared, "chmod 600"),
+        ("/dev/null", "not an OpenSSH key"),
         ("absent", "No such file"),
         (make_key(reprise.folder / "locked", "open sesame"), "to ssh-agent first"),
         (windows, "plain line feed"),
