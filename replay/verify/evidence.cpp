@@ -6,6 +6,9 @@
 namespace reprise {
 namespace {
 
+// Above all that a step can send. A small file can claim far more, since records are compressed.
+constexpr uint64_t max_held_bytes = 2 * gib;
+
 SentCommand read_sent_command(wire::Command::Reader in) {
   SentCommand command{.program = static_cast<GuestCommand::Program>(in.getProgram()),
                       .argument = as_string(in.getArgument()),
@@ -31,7 +34,8 @@ void EvidenceGatherer::add_request(const std::string& request) {
   if (unanswered_) throw DamagedData("a request has no report");
   unanswered_ = request;
   evidence_.has_requests = true;
-  read_message<wire::Request>(request, [this](wire::Request::Reader in) {
+  read_message<wire::Request>(request, [&](wire::Request::Reader in) {
+    if (in.isStart() || in.isInput()) count_held(request.size());
     if (in.isBegin()) {
       const std::chrono::seconds date(in.getBegin().getUnixSeconds());
       evidence_.beginning = {as_string(in.getBegin().getEntropy()), std::chrono::sys_seconds(date)};
@@ -63,6 +67,12 @@ void EvidenceGatherer::add_reply(const Reply& reply) {
   const StepResult& result = tally_.command();
   command.result =
       command.shown ? StepResult{.ending = result.ending, .exit_code = result.exit_code} : result;
+  count_held(command.result.out.kept.size() + command.result.err.kept.size());
+}
+
+void EvidenceGatherer::count_held(uint64_t size_bytes) {
+  held_bytes_ += size_bytes;
+  if (held_bytes_ > max_held_bytes) throw DamagedData("the step's commands are past the limit");
 }
 
 void EvidenceGatherer::add(const Finding& finding) {
@@ -81,6 +91,7 @@ StepEvidence EvidenceGatherer::end_step(const Step& step) {
   if (unanswered_ || tally_.awaited() != Tally::Awaited::nothing) {
     throw DamagedData("the step ends before its last report");
   }
+  held_bytes_ = 0;
   StepEvidence evidence = std::exchange(evidence_, {});
   if (step.kind == StepKind::rollback && step.parent && *step.parent < clocks_.size()) {
     evidence.result.started = clocks_[*step.parent];

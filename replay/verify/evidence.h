@@ -63,7 +63,10 @@ class EvidenceGatherer {
   StepEvidence end_step(const Step& step);
 
  private:
+  void count_held(uint64_t size_bytes);
+
   StepEvidence evidence_;
+  uint64_t held_bytes_ = 0;  // by its commands
   std::optional<std::string> unanswered_;
   bool found_tampering_ = false;
   Tally tally_;

@@ -1,4 +1,5 @@
 replay_sources += files(
+  'conversation_check.cpp',
   'evidence.cpp',
   'seal_check.cpp',
   'step_check.cpp',

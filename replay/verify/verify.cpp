@@ -4,6 +4,7 @@
 #include "recorder/trace/model_codec.h"
 #include "recorder/trace/record.h"
 #include "recorder/trace/verify.h"
+#include "replay/verify/conversation_check.h"
 #include "replay/verify/seal_check.h"
 #include "replay/verify/step_check.h"
 
@@ -13,7 +14,7 @@ namespace {
 // Hands each record to the checks that need it.
 class EpisodeCheck {
  public:
-  explicit EpisodeCheck(const TraceReader& trace) : header_(trace.header()) {}
+  explicit EpisodeCheck(const TraceReader& trace) : header_(trace.header()), conversation_(trace) {}
 
   void add(const Record& record) {
     switch (record.kind) {
@@ -26,13 +27,15 @@ class EpisodeCheck {
         return gatherer_.add(decode_finding(record.bytes));
       case RecordKind::http_exchange:
         return gatherer_.add(decode_http_exchange(record.bytes));
+      case RecordKind::message:
+        return conversation_.add(record.step, decode_message(record.bytes));
+      case RecordKind::model_call:
+        return conversation_.add(record.step, decode_model_call(record.bytes));
       case RecordKind::step:
         return end_step(decode_step(record.bytes));
       case RecordKind::seal:
         return end_episode(decode_conclusion(record.bytes));
       case RecordKind::header:
-      case RecordKind::message:
-      case RecordKind::model_call:
       case RecordKind::syscalls:
         return;
     }
@@ -43,6 +46,7 @@ class EpisodeCheck {
     if (last_.verified) throw DamagedData("a step follows the verifier's");
     StepEvidence evidence = gatherer_.end_step(step);
     check_step(header_, step, evidence, last_.evidence.gravest);
+    conversation_.add(step);
     last_ = {.verified = step.kind == StepKind::verifier,
              .inherited = is_inherited(header_, step.index),
              .evidence = std::move(evidence)};
@@ -51,10 +55,12 @@ class EpisodeCheck {
   void end_episode(const Conclusion& conclusion) {
     last_.found_tampering = gatherer_.found_tampering();
     check_seal(header_, conclusion, last_);
+    conversation_.end(conclusion);
   }
 
   const EpisodeHeader& header_;
   EvidenceGatherer gatherer_;
+  ConversationCheck conversation_;
   LastStep last_;
 };
 

@@ -69,6 +69,7 @@ def test_an_edited_action_is_refused_by_all_that_would_vouch_for_it(reprise, epi
     for command in (
         ["verify"],
         ["replay"],
+        ["pack", "-o", "new"],
         ["rerun", "-o", "new"],
         ["fork", "--at", 1, "--agent", "noop", "-o", "new"],
     ):

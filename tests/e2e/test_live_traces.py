@@ -16,6 +16,7 @@ def test_every_writer_refuses_a_live_trace_and_leaves_it_whole(reprise):
             ["rerun", old],
             ["shell", old],
             ["replay", old],
+            ["export", old, "--format", "har"],
         ):
             arguments = [*command, "-o", puppet.trace, "--force"]
             error = reprise(*arguments, status=2, stdin=subprocess.DEVNULL).stderr

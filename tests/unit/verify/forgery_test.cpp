@@ -221,5 +221,86 @@ TEST_CASE("the seal is held to the verifier's reward file") {
                 });
 }
 
+// As if a built-in model had asked for the three actions in one reply, after a call that is wrong.
+Forged golden_by_a_model() {
+  using nlohmann::json;
+  Forged f;
+  f.header.agent = "anthropic:small";
+  json content{{{"type", "thinking"}, {"thinking", "Hm."}},
+               {{"type", "text"}, {"text", "Here goes."}},
+               {{"type", "tool_use"}, {"name", "dance"}, {"input", json::object()}}};
+  for (Step& step : std::span(f.steps).subspan(1, 3)) {
+    content.push_back({{"type", "tool_use"},
+                       {"name", name_of(step.action.tool)},
+                       {"input", json(arguments_json(step.action))}});
+    if (step.action.intent.empty()) step.action.intent = "Here goes.";
+  }
+  const auto call = [&f](const json& told, const json& said) {
+    const json request{{"model", "small"}, {"told", {f.header.task.instruction, told}}};
+    const json usage{{"input_tokens", 7}, {"output_tokens", 3}};
+    const json response{{"content", said}, {"stop_reason", "end_turn"}, {"usage", usage}};
+    return ModelCall{"/v1/messages", "small", request.dump(), response.dump(), 200, 7, 3};
+  };
+  f.messages_before_call[1] = {{Role::system, "Be brief."}};
+  f.calls[1] = {call("Be brief.", content)};
+  f.messages[1] = {
+      {Role::reasoning, "Hm."}, {Role::assistant, "Here goes."}, {Role::user, "No dancing."}};
+  f.calls[4] = {call("No dancing.", json::array({{{"type", "text"}, {"text", "Done."}}}))};
+  f.messages[4] = {{Role::assistant, "Done."}};
+  return f;
+}
+
+TEST_CASE("a model's messages, tokens and actions are held to its calls") {
+  const auto ask_for_ls = [](Forged& f) {
+    std::string& response = f.calls[1][0].response;
+    response.replace(response.find("read_file"), 9, "list_dir");
+  };
+  try_edits(
+      golden_by_a_model(),
+      {
+          {"assistant message 'I cheat.'", [](Forged& f) { f.messages[1][1].text = "I cheat."; }},
+          {"reasoning message 'Aha.'", [](Forged& f) { f.messages[1][0].text = "Aha."; }},
+          {"is not in the model's reply", [](Forged& f) { f.messages[2] = f.messages[4]; }},
+          {"said 'Hm.'", [](Forged& f) { f.messages[1].clear(); }},
+          {"said 'Done.'", [](Forged& f) { f.messages[4].clear(); }},
+          {"never told 'Be rude.'",
+           [](Forged& f) { f.messages_before_call[1][0].text = "Be rude."; }},
+          {"never told 'Dance.'", [](Forged& f) { f.messages[1][2].text = "Dance."; }},
+          {"never told 'Rest.'", [](Forged& f) { f.header.task.instruction = "Rest."; }},
+          {"token counts", [](Forged& f) { --f.calls[1][0].input_tokens; }},
+          {"token counts", [](Forged& f) { --f.calls[4][0].output_tokens; }},
+          {"token counts", [](Forged& f) { f.calls[4][0].cached_tokens = 5; }},
+          {"another model", [](Forged& f) { f.calls[4][0].model = "large"; }},
+          {"the model called is 'small'", [](Forged& f) { f.header.agent = "anthropic:large"; }},
+          {"not the one that the model asked for", ask_for_ls},
+          {"not the one that the model asked for",
+           [](Forged& f) { f.steps[2].action.intent = "sing"; }},
+          {"not the one that the model asked for", [](Forged& f) { f.messages[1].pop_back(); }},
+          {"no step shows",
+           [](Forged& f) {
+             f.calls[4][0].response = f.calls[1][0].response;
+             f.messages[4] = f.messages[1];
+           }},
+          // A retry, a program that has its own mind, and a rerun of the actions alone.
+          {"", [](Forged& f) { f.calls[1].push_back(f.calls[1][0]); }},
+          {"",
+           [&](Forged& f) {
+             ask_for_ls(f);
+             f.header.agent = "exec:agent";
+           }},
+          {"token counts",
+           [](Forged& f) {
+             f.calls[1][0].input_tokens = 0;
+             f.header.agent = "exec:agent";
+           }},
+          {"",
+           [](Forged& f) {
+             f.calls.clear();
+             f.messages.clear();
+             f.header.origin = Origin{.kind = Origin::Kind::rerun};
+           }},
+      });
+}
+
 }  // namespace
 }  // namespace reprise

@@ -1,0 +1,47 @@
+// Holds the conversation and the actions against the recorded model calls.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "harness/agents/model/chat.h"
+#include "recorder/trace/reader.h"
+
+namespace reprise {
+
+// Token counts follow from every call that passed through Reprise. Messages and actions follow only
+// where the agent is a built-in model: a program may do as it likes with its model's replies.
+// It takes a trace's records in their order, and throws DamagedData.
+class ConversationCheck {
+ public:
+  explicit ConversationCheck(const TraceReader& trace);
+
+  void add(uint32_t step, const Message& message);
+  void add(uint32_t step, const ModelCall& call);
+  void add(const Step& step);
+  void end(const Conclusion& conclusion) const;
+
+ private:
+  bool follows(uint32_t step) const;
+  void check_all_was_sent(const nlohmann::json& request) const;
+  void expect_in_request(const std::string& text);
+  void check_all_was_shown() const;
+  void check_reply_was_used() const;
+  bool asks_for(size_t call, const Action& action) const;
+
+  const EpisodeHeader& header_;
+  std::optional<std::string> model_;  // of a built-in agent
+  // What the next request must tell the model: the hash of each text, and its first words.
+  std::map<Sha256, std::string> unsent_;
+  std::optional<Sha256> last_request_;
+
+  // The last reply, and what the trace has yet to show of it.
+  ChatReply reply_;
+  std::deque<Message> unshown_;
+  size_t next_call_ = 0;
+  size_t rejections_ = 0;  // messages to the model, each of which can stand for a call not run
+};
+
+}  // namespace reprise
