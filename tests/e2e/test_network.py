@@ -61,12 +61,19 @@ def test_only_this_command_line_gives_consent_to_the_hosts_loopback(reprise):
         changed = networked(reprise, verifier=f"{get}; {PASS}")
         fork = ["fork", trace, "--at", 0, "--agent", reprise.script(get), "-o", "a", "--force"]
         rerun = ["rerun", trace, "--scenario", changed, "-o", "b", "--force"]
-        shell = ["shell", trace, "--at", 0, "-c", get]
+        shell = ["shell", trace, "--at", 0]
+        typed = reprise.folder / "typed"
+        typed.write_text(get)
+
+        def carry_out(*arguments):
+            with typed.open() as script:
+                return reprise(*arguments, stdin=script)
+
         for command in fork, rerun, shell, ["regrade", trace, "--scenario", changed]:
             server.seen.clear()
-            denied = reprise(*command, "--network", "public")
+            denied = carry_out(*command, "--network", "public")
             assert (server.seen, f"--allow-host {server.host}" in denied.stderr) == ([], True)
-            reprise(*command, *server.consent)
+            carry_out(*command, *server.consent)
             assert [path for path, _, _ in server.seen] == ["/hello?new"]
         reprise(*rerun, "--network", "allowlist", "--policy", policy)
         assert len(server.seen) == 2
