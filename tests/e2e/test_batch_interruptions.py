@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from driver import HANG_SECONDS, wait_until
 from puppet import children_of, process_status
-from tiny_suite import finished, ungraded_suite
+from tiny_suite import finished, tiny_suite, ungraded_suite
 
 # Each episode adds its recorder's pid to `begun`, and waits while `hold-N` exists for its line.
 GATED = (
@@ -61,7 +61,7 @@ def test_a_stopped_batch_leaves_no_qemu_and_resumes(reprise, tmp_path, number):
 
 
 def test_an_episode_that_was_sealed_as_the_batch_died_is_kept(reprise, tmp_path):
-    ungraded_suite(tmp_path, "a")
+    tiny_suite(tmp_path, "a")  # or a note on the missing verifier would be in the log
     (tmp_path / "hold-1").touch()
     with started(reprise) as process:
         wait_until(lambda: begun(tmp_path))

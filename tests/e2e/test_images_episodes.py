@@ -97,7 +97,7 @@ def test_an_image_of_busybox_and_musl_keeps_its_settings_and_its_files_metadata(
     own.assert_replays(episode)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_dockerfile_builds_on_the_base_image(own, tmp_path):
     dockerfile = """FROM reprise/base
         RUN useradd --uid 1500 --create-home ada && rm /usr/bin/jq
