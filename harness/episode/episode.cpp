@@ -8,6 +8,7 @@
 #include "harness/episode/perimeter.h"
 #include "harness/host/interrupt.h"
 #include "harness/host/version.h"
+#include "harness/policy/links.h"
 #include "harness/sandbox/sizes.h"
 #include "harness/store/trace_notes.h"
 #include "recorder/decoder/default_plan.h"
@@ -131,6 +132,7 @@ void prepare_machine(const Store& store, EpisodeHeader& header, const Notify& no
       std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   header.machine = machine;
   header.provenance = provenance;
+  header.image_links = list_image_links(store, machine.image);
 }
 
 Conclusion record_episode(const Store& store, const Scenario& scenario,
