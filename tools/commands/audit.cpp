@@ -114,7 +114,13 @@ class Audit {
     backend.restores = backend.stops_at_syscall = true;
     Policy policy = policy_;
     policy.fit_to(backend);
-    Judge judge(policy, trace.header().task);
+    std::optional<Links> links = image_links(store_ ? &*store_ : nullptr, trace.header());
+    if (!links) {
+      notify_on_stderr().note(fmt::format(
+          "warning: {}: the store lacks its image, so rules do not follow that image's links",
+          trace.path().string()));
+    }
+    Judge judge(policy, trace.header().task, std::move(links).value_or(Links()));
     for (const auto& [step, breach] : review_trace(trace, trace.step_count(), judge)) {
       const Rule& rule = *breach.rule;
       const std::string_view effect = rule.ask_for ? "ask" : name_of(rule.effect);
