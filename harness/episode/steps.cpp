@@ -158,8 +158,8 @@ Step StepRunner::record(StepKind kind, Action action, const std::function<void()
   if (step.state_digest && result.ending == Ending::timed_out &&
       2 * result.cpu.count > result.duration.count) {
     constexpr std::string_view advice =
-        "The emulated core is ten or more times slower than a real one; --timeout-multiplier gives "
-        "it longer";
+        "The guest has one core, which can take twice as long as a real one; --timeout-multiplier "
+        "gives it longer";
     note({"slow_core", fmt::format("step {} timed out while computing. {}", step.index, advice)});
   }
   if (kind == StepKind::action) monitor.see_result(step.action, result);
