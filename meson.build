@@ -79,7 +79,7 @@ foreach command, path : {
     install_dir: import('fs').parent(path),
   )
 endforeach
-install_data('README.md', 'LICENSE', install_dir: data / 'doc/reprise')
+install_data('README.md', 'CHANGELOG.md', 'LICENSE', install_dir: data / 'doc/reprise')
 install_subdir('docs', install_dir: data / 'doc/reprise')
 install_subdir('tools/examples', install_dir: data / 'reprise')
 install_subdir('scenarios', install_dir: data / 'reprise')
