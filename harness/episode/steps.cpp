@@ -371,8 +371,9 @@ Verdict StepRunner::verify(const Action& verifier, const Allowance& allowance) {
   trusts_proxy_ = false;
   perimeter_->monitor().begin_step(StepKind::verifier);
   const Step step = record(StepKind::verifier, without_files(verifier), [&] {
-    if (!place_trust_files(allowance) || !let_pass(header_.gap, allowance) || !judge_last_gap())
-      return;
+    // If the agent has left no place for it, the verifier still gives its reward.
+    if (!place_trust_files(allowance) && guest_.cancelled()) return;
+    if (!let_pass(header_.gap, allowance) || !judge_last_gap()) return;
     guest_.open_verifier();
     carry_out(informed, {.user = header_.task.image_user, .as_verifier = true}, allowance);
     if (!guest_.cancelled()) reward = fetch_reward(allowance);

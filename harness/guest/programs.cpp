@@ -78,12 +78,20 @@ void print_file(const NamedFile& named, const fs::path& path) {
   copy_all(file.get(), STDOUT_FILENO);
 }
 
-// A folder that is there is left as it is, and so is a link to one, unless it could lead the
-// verifier's files to where the agent can reach them. Anything else is replaced.
+// A folder that is there is left as it is, and so is a link to one. Anything else is replaced.
+//
+// For the verifier a link is replaced too, since it could lead to where the agent can reach. And a
+// folder becomes root's: its owner could open it whatever the verifier does to its mode.
 int place(const fs::path& path, uint32_t mode, bool as_verifier) {
   if (path.has_parent_path()) fs::create_directories(path.parent_path());
   const fs::file_status present = as_verifier ? fs::symlink_status(path) : fs::status(path);
-  if (S_ISDIR(mode) && fs::is_directory(present)) return 0;
+  const fs::perms permissions = static_cast<fs::perms>(mode) & fs::perms::mask;
+  if (S_ISDIR(mode) && fs::is_directory(present)) {
+    if (!as_verifier) return 0;
+    checked(::lchown(path.c_str(), 0, 0), "take over " + path.string());
+    fs::permissions(path, permissions);
+    return 0;
+  }
   fs::remove_all(path);
   if (S_ISLNK(mode)) {
     fs::create_symlink(read_to_end(STDIN_FILENO), path);
@@ -94,7 +102,7 @@ int place(const fs::path& path, uint32_t mode, bool as_verifier) {
   } else {
     copy_all(STDIN_FILENO, open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get());
   }
-  fs::permissions(path, static_cast<fs::perms>(mode) & fs::perms::mask);
+  fs::permissions(path, permissions);
   return 0;
 }
 

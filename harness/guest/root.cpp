@@ -16,14 +16,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Those under /logs are the ones that Harbor's tasks count on.
-constexpr auto expected_folders = std::to_array<std::pair<const char*, int>>({
+constexpr auto system_folders = std::to_array<std::pair<const char*, int>>({
     {"dev", 0755},
     {"etc", 0755},
     {"proc", 0755},
     {"run", 0755},
     {"sys", 0755},
     {"tmp", 01777},
+});
+
+// Harbor's tasks count on these.
+constexpr auto log_folders = std::to_array<std::pair<const char*, int>>({
     {"logs", 0755},
     {"logs/agent", 0777},
     {"logs/artifacts", 0777},
@@ -38,6 +41,10 @@ void make_folder(const fs::path& path, int mode) {
   fs::permissions(path, static_cast<fs::perms>(mode));
 }
 
+void make_log_folders(const fs::path& root) {
+  for (const auto& [name, mode] : log_folders) make_folder(root / name, mode);
+}
+
 }  // namespace
 
 bool has_shell(const fs::path& root) {
@@ -50,12 +57,13 @@ bool has_shell(const fs::path& root) {
 }
 
 void make_expected_folders(const fs::path& root) {
-  for (const auto& [name, mode] : expected_folders) make_folder(root / name, mode);
+  for (const auto& [name, mode] : system_folders) make_folder(root / name, mode);
+  make_log_folders(root);
 }
 
 void make_verifier_folders() {
   make_folder(tests_folder, 0755);
-  make_expected_folders("/");
+  make_log_folders("/");
   for (const char* folder : verifier_folders) make_folder(folder, 0755);
 }
 

@@ -25,7 +25,8 @@ bool has_shell(const std::filesystem::path& root);
 // Makes those that are missing. Links in the image are replaced, not followed.
 void make_expected_folders(const std::filesystem::path& root);
 
-// The same with the tests' folder and the verifier's, in this process's root.
+// The same with the tests' folder and those under /logs, in this process's root. What became of the
+// others, such as /tmp, is for the verifier to judge.
 void make_verifier_folders();
 
 // Whether it is one of `verifier_folders`, or under one.

@@ -56,6 +56,23 @@ def test_the_verifier_sees_the_same_pids_and_what_was_left_in_its_folders(repris
     reprise.assert_sound(episode)
 
 
+@pytest.mark.conformance
+def test_the_tests_folders_become_roots_and_the_rest_stays_as_the_agent_left_it(reprise):
+    verifier = """
+        stat -c '%U %a' /tests /tests/data; readlink /tmp
+        chmod 700 /tests
+        setpriv --reuid=nobody --regid=nogroup --clear-groups cat /tests/test.sh
+        echo 0 >/logs/verifier/reward.txt"""
+    files = {"tests/data/expected": "expected\n"}
+    episode = reprise.record(
+        "mkdir -p /tests/data; chown -R nobody /tests; chmod 0 /tests/data;"
+        " rm -r /tmp; ln -s /var/tmp /tmp",
+        options=[write_scenario(reprise, verifier=verifier, files=files)],
+    )
+    assert episode["verifier"]["stdout"].splitlines() == ["root 755", "root 755", "/var/tmp"]
+    assert "Permission denied" in episode["verifier"]["stderr"]
+
+
 @pytest.mark.traced
 def test_the_agents_processes_cannot_reach_the_verifiers_files_or_stop_it(reprise):
     verifier = "echo $$ >go; cat told; echo 0 >/logs/verifier/reward.txt"
@@ -104,3 +121,13 @@ def test_the_verifier_reaches_a_server_that_the_agent_left_running(reprise):
     fetch = "curl -s --retry 30 --retry-connrefused localhost:8080/answer"
     folder = write_scenario(reprise, verifier=f"{fetch} > /logs/verifier/reward.txt")
     assert reprise.record(serve, options=[folder])["outcome"] == "passed"
+
+
+def test_an_agent_that_leaves_no_place_for_the_proxys_certificate_keeps_its_zero(reprise):
+    folder = write_scenario(reprise, verifier="echo 0 >/logs/verifier/reward.txt")
+    episode = reprise.record(
+        "rm -r /dev/reprise && touch /dev/reprise", options=[folder, "--allow-host", "unused.test"]
+    )
+    assert episode["steps"][0]["exit_code"] == 0
+    assert (episode["outcome"], episode["reward"]) == ("failed", 0)
+    reprise.assert_sound(episode)

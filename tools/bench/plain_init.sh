@@ -12,8 +12,9 @@ until [ -e /dev/pmem1 ]; do sleep 0.1; done
 for cache in /sys/block/pmem*/queue/write_cache; do echo "write through" >"$cache"; done
 mount -t erofs -o ro,dax=always /dev/pmem0 /image
 mount -t ext4 -o dax=always,nobarrier /dev/pmem1 /disk
+echo 4294967295 >/sys/fs/ext4/pmem1/mb_stream_req
 mkdir /disk/upper /disk/work
-mount -t overlay -o lowerdir=/image,upperdir=/disk/upper,workdir=/disk/work overlay /new
+mount -t overlay -o xino=on,lowerdir=/image,upperdir=/disk/upper,workdir=/disk/work overlay /new
 mount -t proc proc /new/proc
 mount -t devtmpfs dev /new/dev
 

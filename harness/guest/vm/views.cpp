@@ -1,7 +1,6 @@
 #include "harness/guest/vm/views.h"
 
 #include <sched.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -41,15 +40,11 @@ void mount_sys() {
 
 // What is there shows through, and what is written stays in memory.
 void lay_over_tests() {
-  struct stat folder = {};
-  checked(::stat(tests_folder, &folder), "look at the tests' folder");
   const fs::path layers = verifier_folders.front();
   mount_new("tmpfs", layers, "tmpfs");
   fs::current_path(layers);
   fs::create_directory("work");
   fs::create_directory("upper");
-  checked(::chown("upper", folder.st_uid, folder.st_gid), "prepare the tests' folder");
-  checked(::chmod("upper", folder.st_mode), "prepare the tests' folder");
   mount_new("overlay", tests_folder, "overlay", 0,
             (std::string("upperdir=upper,workdir=work,xino=on,lowerdir=") + tests_folder).c_str());
   fs::current_path("/");
