@@ -106,8 +106,15 @@ std::optional<ChatReply> read_completion(const json& response) {
   return reply;
 }
 
-void add_call_piece(json& call, const json& piece) {
-  if (!text_member(piece, "id").empty()) call["id"] = piece["id"];
+// Some servers give all calls the same index, so a name under another id begins a further call.
+void add_call_piece(std::vector<json>& calls, const json& piece) {
+  const std::string id = text_member(piece, "id");
+  const bool has_name = !text_member(member(piece, "function"), "name").empty();
+  if (calls.empty() || (has_name && !id.empty() && id != text_member(calls.back(), "id"))) {
+    calls.emplace_back();
+  }
+  json& call = calls.back();
+  if (!id.empty()) call["id"] = id;
   for (const char* key : {"name", "arguments"}) {
     append_text(call["function"], key, text_member(member(piece, "function"), key));
   }
@@ -118,7 +125,7 @@ json join_completion_chunks(const std::vector<json>& chunks) {
   json response;
   json choice;
   json message = json::object();
-  std::map<uint64_t, json> calls;
+  std::map<uint64_t, std::vector<json>> calls_by_index;
   for (const json& chunk : chunks) {
     for (const char* key : {"model", "provider", "system_fingerprint", "usage"}) {
       if (!member(chunk, key).is_null()) response[key] = chunk[key];
@@ -135,11 +142,13 @@ json join_completion_chunks(const std::vector<json>& chunks) {
         append_text(message, key, text_member(delta, key));
       }
       for (const json& call : wire_calls_of(delta)) {
-        add_call_piece(calls[count_member(call, "index")], call);
+        add_call_piece(calls_by_index[count_member(call, "index")], call);
       }
     }
   }
-  for (auto& [index, call] : calls) message["tool_calls"].push_back(std::move(call));
+  for (auto& [index, calls] : calls_by_index) {
+    for (json& call : calls) message["tool_calls"].push_back(std::move(call));
+  }
   choice["message"] = std::move(message);
   response["choices"].push_back(std::move(choice));
   return response;

@@ -113,12 +113,16 @@ std::vector<size_t> prefix_hashes(const json& other_fields, const json& response
   return hashes;
 }
 
+// Such as 4096 or 2050: a server keeps a few tokens more or less than a context, or half of one.
+bool is_near_a_context_size(uint64_t counted) {
+  return (counted + 4) % 1024 <= 8;
+}
+
 // Some servers count only what their cache lacked, without saying so. But a count that stands
 // still, or lies at a round size, is that of a context.
 bool may_count_only(const AddedMessages& added, uint64_t counted, uint64_t counted_before) {
-  const bool is_round = (counted + 4) % 1024 <= 8;
   return counted >= added.least_tokens && counted <= added.most_tokens &&
-         counted != counted_before && !is_round;
+         counted != counted_before && !is_near_a_context_size(counted);
 }
 
 uint64_t minus_or_zero(uint64_t tokens, uint64_t dropped) {
@@ -146,10 +150,16 @@ std::optional<std::string> PromptWatch::find_truncation(const ModelCall& call) {
   now.least_tokens += added.least_tokens;
   now.least_tokens_without_reasoning += added.least_tokens;
 
-  // A gateway may leave the cached tokens out of its count.
+  // Some servers give one made-up count for every prompt.
   const uint64_t counted = call.input_tokens;
+  if (!first_count_) first_count_ = counted;
+  counts_vary_ |= counted != *first_count_;
+  const bool is_believed =
+      counted >= smallest_context_tokens && (counts_vary_ || is_near_a_context_size(counted));
+
+  // A gateway may leave the cached tokens out of its count.
   const uint64_t most_seen = counted + call.cached_tokens + counted / 100 + template_tokens;
-  if (counted >= smallest_context_tokens && most_seen < now.least_tokens &&
+  if (is_believed && most_seen < now.least_tokens &&
       !may_count_only(added, counted, now.counted_tokens)) {
     return fmt::format(
         "the server truncated the prompt: it counted {} tokens of at least {}. Give the model a "

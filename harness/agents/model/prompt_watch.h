@@ -35,6 +35,8 @@ class PromptWatch {
 
   std::mutex mutex_;
   std::deque<Conversation> conversations_;  // the latest first
+  std::optional<uint64_t> first_count_;
+  bool counts_vary_ = false;
 };
 
 }  // namespace reprise

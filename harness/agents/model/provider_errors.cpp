@@ -17,6 +17,13 @@ using nlohmann::json;
 constexpr size_t quoted_error_bytes = 400;
 
 // Phrases are matched in lower case, with a space for each underscore or hyphen.
+
+// These say that the server could not parse what the model wrote, which the error then quotes.
+constexpr auto garbled_reply_phrases = std::to_array<std::string_view>({
+    "tool use failed",          // Groq
+    "error parsing tool call",  // Ollama
+});
+
 constexpr auto account_phrases = std::to_array<std::string_view>({
     "insufficient quota",         // OpenAI
     "credit balance is too low",  // Anthropic
@@ -35,11 +42,11 @@ constexpr auto busy_phrases = std::to_array<std::string_view>({
     "overloaded",
     "capacity exceeded",   // Mistral
     "resource exhausted",  // Gemini
-    "tool use failed",     // Groq could not parse what the model wrote
 });
 
 constexpr auto policy_phrases = std::to_array<std::string_view>({
     "policy violation",                  // OpenAI, OpenRouter
+    "content policy",                    // OpenAI, Azure
     "contentpolicyviolation",            // LiteLLM
     "cyber policy",                      // OpenAI
     "bio policy",                        // OpenAI
@@ -54,6 +61,7 @@ constexpr auto policy_phrases = std::to_array<std::string_view>({
     "moderation blocked",                // OpenAI
     "prohibited content",                // Gemini
     "response was blocked",              // Gemini
+    "violates usage guidelines",         // xAI
     "violated guardrail",                // LiteLLM
     "data inspection failed",            // Alibaba
     "content exists risk",               // DeepSeek
@@ -68,6 +76,8 @@ constexpr auto context_full_phrases = std::to_array<std::string_view>({
     "prompt is too long",                  // Anthropic
     "exceed context limit",                // Anthropic
     "maximum model length",                // vLLM
+    "exceeds the max model len",           // vLLM
+    "max tokens must be at least 1, got",  // vLLM, of the room that the prompt leaves
     "model's context length",              // vLLM, SGLang
     "exceed context size",                 // llama.cpp
     "exceeds the available context",       // llama.cpp
@@ -143,6 +153,7 @@ ResponseVerdict judge_error(int status, const json& error) {
     return std::ranges::any_of(
         phrases, [&](std::string_view phrase) { return words.find(phrase) != std::string::npos; });
   };
+  if (says(garbled_reply_phrases)) return ResponseVerdict::transient;
   if (status == 401 || status == 402 || says(account_phrases)) return ResponseVerdict::denied;
   if (status == 429 || says(busy_phrases)) return ResponseVerdict::transient;
   if (status < 500 && says(policy_phrases)) return ResponseVerdict::refused;

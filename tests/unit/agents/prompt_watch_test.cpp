@@ -51,6 +51,8 @@ TEST_CASE("a truncated prompt shows in a count that falls, stands still or grows
   CHECK(first_truncated({{10, 1000}, {6000, 4096}}) == 2);
   CHECK(first_truncated({{1500, 3000}, {2000, 2050}}) == 2);
   CHECK(first_truncated({{9000, 4096}}) == 1);
+  CHECK(first_truncated({{9000, 5000}, {10, 1100}}) == 2);
+  CHECK(first_truncated({{10, 1000}, {1500, 3000}, {200, 3000}}) == 3);
   CHECK(first_truncated({{10, 4000}, {40, 4010}, {40, 3990}, {40, 4005}}) == 4);
   CHECK(first_truncated({{10, 3000, 300}, {100, 3500, 300}, {100, 4000, 300}, {300, 3300}}) == 4);
 }
@@ -70,6 +72,10 @@ TEST_CASE("a whole prompt is not taken for a truncated one") {
   SUBCASE("the server does not count, or another one does") {
     CHECK(first_truncated({{10, 1000}, {5000, 0}, {5000, 5}}) == 0);
     CHECK(first_truncated({{10, 3000}, {10, 2500, 0, 0, "tool", "other"}}) == 0);
+  }
+  SUBCASE("the server gives the same count for every prompt") {
+    CHECK(first_truncated({{10, 1000}, {200, 1000}, {5000, 1000}}) == 0);
+    CHECK(first_truncated({{900, 300}, {10, 300}}) == 0);
   }
   SUBCASE("the request asks for truncation") {
     CHECK(first_truncated({{10, 3000}, {10, 2000}}, {{"truncation", "auto"}}) == 0);

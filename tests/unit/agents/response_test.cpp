@@ -68,6 +68,8 @@ TEST_CASE("outages and rate limits are transient, whatever their status") {
        {498, ""},
        {500, error_saying("context deadline exceeded")},
        {500, error_saying("out of memory; try a smaller context size")},
+       {500, error_saying("error parsing tool call: raw='grep authentication_error log'")},
+       {500, error_saying("error parsing tool call: raw='echo the input is too long'")},
        {502, "<html>Bad gateway</html>"},
        {503, error_saying("The content filter is unavailable")},
        {529, ""}});
@@ -83,6 +85,8 @@ TEST_CASE("a full context is known in each server's words") {
        {400, "This model's maximum context length is 4096 tokens"},
        {400, R"({"object": "error", "message": "longer than the maximum model length of 8"})"},
        {400, error_saying("You passed 9 input tokens. However, the model's context length is 8")},
+       {400, error_saying("The engine prompt length 9 exceeds the max_model_len 8.")},
+       {400, error_saying("max_tokens must be at least 1, got -49.")},
        {500, R"({"error": {"type": "exceed_context_size_error"}})"},
        {400, R"({"error": "prompt too long; exceeded max context length by 4 tokens"})"},
        {422, R"({"error": "`inputs` tokens + `max_new_tokens` must be <= 4096"})"},
@@ -109,6 +113,8 @@ TEST_CASE("a policy's block is a refusal") {
        {400, R"({"error": {"innererror": {"code": "ResponsibleAIPolicyViolation"}}})"},
        {400, error_saying("Output blocked by content filtering policy")},
        {400, error_saying("litellm.ContentPolicyViolationError")},
+       {400, error_saying("The request was blocked by our content policy.")},
+       {403, R"({"code": "permission-denied", "error": "Content violates usage guidelines."})"},
        {403, error_saying("This model requires moderation. Your input was flagged")},
        {200, R"({"status": "failed", "error": {"code": "bio_policy"}, "output": []})"},
        {200, stream_of({R"({"type": "error", "code": "misalignment_policy_violation"})"})}});
@@ -235,6 +241,23 @@ TEST_CASE("a stream is joined whatever its line ends, and no part of it is an an
     CHECK(judge_response(call_with(messages_path, whole.substr(0, size))) ==
           ResponseVerdict::transient);
   }
+}
+
+TEST_CASE("streamed calls stay apart where the server does not number them") {
+  const auto chunk = [](const json& call) {
+    const json choice{{"delta", {{"tool_calls", json::array({call})}}}};
+    return json{{"choices", json::array({choice})}}.dump();
+  };
+  const std::string body =
+      stream_of({chunk(R"({"id": "a", "function": {"name": "list_ports"}})"_json),
+                 chunk(R"({"id": "b", "function": {"name": "exec", "arguments": "{"}})"_json),
+                 chunk(R"({"id": "b", "function": {"arguments": "}"}})"_json),
+                 R"({"choices": [{"finish_reason": "tool_calls"}]})"});
+  const std::vector<ToolCall> calls = read_reply(call_with(chat_path, body)).value().calls;
+  REQUIRE(calls.size() == 2);
+  CHECK(calls[0].name == "list_ports");
+  CHECK(calls[1].name == "exec");
+  CHECK(calls[1].arguments == "{}");
 }
 
 TEST_CASE("cached tokens are counted apart, and are part of the input") {
