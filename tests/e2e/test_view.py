@@ -55,6 +55,10 @@ def test_a_trace_by_keyboard_with_markup_and_escapes_in_its_output(reprise, brow
     browser.press("3")
     browser.expect("sed -i s/red/blue/ note", "#process-list")
     browser.screenshot(reprise.folder / "dark.png")
+    browser.press("5")
+    browser.expect("of them from the cache", "#about")
+    about = " ".join(browser.text("#about").split())
+    assert "in 300 of them from the cache 240 of them written to the cache 45" in about
     browser.press("6")
     browser.expect("http://api.example/a", "#requests")
     browser.value("document.querySelector('#requests details').open = true")

@@ -151,6 +151,8 @@ Json episode_json(const TraceReader& trace) {
           {"sealed", trace.sealed()},
           {"chain", trace.chain().hex()},
           {"input_tokens", usage.input_tokens},
+          {"cached_tokens", usage.cached_tokens},
+          {"cache_write_tokens", usage.cache_write_tokens},
           {"output_tokens", usage.output_tokens},
           {"messages", messages_json(trace)},
           {"findings", findings_json(trace)}};

@@ -12,6 +12,8 @@ function resultSection(episode) {
     ["the agent ended", episode.end_reason && guestName(episode.end_reason)],
     ["error", episode.error && guestText(episode.error)],
     ["tokens in", episode.input_tokens > 0 && count(episode.input_tokens)],
+    ["of them from the cache", episode.cached_tokens > 0 && count(episode.cached_tokens)],
+    ["of them written to the cache", episode.cache_write_tokens > 0 && count(episode.cache_write_tokens)],
     ["tokens out", episode.output_tokens > 0 && count(episode.output_tokens)],
   ]));
 }
