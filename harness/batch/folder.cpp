@@ -84,7 +84,7 @@ Inputs inputs_of(const BatchPlan& plan, const Series& series) {
     if (std::ranges::count(without_effect, name) == 0)
       inputs[name] = fmt::to_string(fmt::join(values, " "));
   }
-  inputs["--policy"] = plan.policy_digest;
+  inputs["--policy"] = plan.policy_digest.current;
   for (auto& [name, value] : inputs) value = to_utf8(value);
   return inputs;
 }
@@ -193,6 +193,7 @@ std::vector<std::string> BatchFolder::changes_to(const Series& series) const {
     // An option that the file lacks is newer than the file.
     const auto was = stored.find(name);
     if (was == stored.end() ? name.starts_with("--") : *was == now) continue;
+    if (name == "--policy" && *was == plan_.policy_digest.first) continue;
     const bool is_text = was != stored.end() && was->is_string();
     changes.push_back(describe_change(series, name, is_text ? was->get<std::string>() : "", now));
   }

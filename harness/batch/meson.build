@@ -5,6 +5,7 @@ harness_sources += files(
   'locks.cpp',
   'memory_budget.cpp',
   'plan.cpp',
+  'policy_digest.cpp',
   'progress.cpp',
   'recorder_process.cpp',
   'scheduler.cpp',
@@ -12,3 +13,4 @@ harness_sources += files(
   'suite.cpp',
   'summary.cpp',
 )
+harness_sources += embed.process('first_default_policy.toml')

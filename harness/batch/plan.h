@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/batch/memory_budget.h"
+#include "harness/batch/policy_digest.h"
 #include "harness/batch/suite.h"
 
 namespace reprise {
@@ -53,9 +54,9 @@ struct BatchPlan {
   std::optional<uint64_t> memory_bytes;  // overrides the scenarios'
   std::optional<uint64_t> disk_bytes;    // likewise
   std::string backend;
-  bool gives_cpus = false;    // whether its back end does
-  SpelledOptions options;     // of `run`, apart from the agent's and the seed
-  std::string policy_digest;  // empty for the default policy
+  bool gives_cpus = false;  // whether its back end does
+  SpelledOptions options;   // of `run`, apart from the agent's and the seed
+  PolicyDigest policy_digest;
 
   // Of the scenarios that can be run.
   std::vector<Series> series() const;

@@ -18,6 +18,14 @@ bool is_past_saving(const std::filesystem::path& trace, const std::runtime_error
   return file.is_open() && !file.bad() && !looks_like_trace(trace);
 }
 
+bool has_older_format(const std::filesystem::path& trace) try {
+  const std::unique_ptr<Database> database = open_trace(trace);
+  Statement version(*database, "PRAGMA user_version");
+  return version.next() && version.integer(0) < trace_format_version;
+} catch (const std::runtime_error&) {
+  return false;  // the summary reports it
+}
+
 }  // namespace
 
 std::string describe(const BatchProblem& problem) {
@@ -34,6 +42,17 @@ EpisodeCount count_episodes(const BatchPlan& plan, const BatchFolder& folder) {
     while (const std::optional<Trial> trial = cursor.next()) {
       ++count.planned;
       if (folder.is_finished(*trial)) ++count.finished;
+    }
+  }
+  return count;
+}
+
+uint64_t count_older_episodes(const BatchPlan& plan, const BatchFolder& folder) {
+  uint64_t count = 0;
+  for (const BatchAgent& agent : plan.agents) {
+    TrialCursor cursor(plan, agent);
+    while (const std::optional<Trial> trial = cursor.next()) {
+      if (folder.is_finished(*trial) && has_older_format(folder.files(*trial).finished)) ++count;
     }
   }
   return count;

@@ -30,6 +30,9 @@ struct EpisodeCount {
 // Opens no trace.
 EpisodeCount count_episodes(const BatchPlan& plan, const BatchFolder& folder);
 
+// The finished episodes whose traces have an older format than today's.
+uint64_t count_older_episodes(const BatchPlan& plan, const BatchFolder& folder);
+
 struct AgentSummary {
   std::string agent;
   EpisodeCount episodes;

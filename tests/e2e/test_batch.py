@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 import pytest
-from driver import BINARY, DATE
+from driver import BINARY, DATE, ROOT
 from small_disk import on_small_disk
 from tiny_suite import finished, last_digests, tiny_suite, ungraded_suite
 
@@ -220,6 +220,29 @@ def test_a_folder_of_format_1_is_read_and_a_newer_one_refused(reprise, tmp_path)
     for text, cause in [('{"reprise_batch": 2}', "has format 2"), ("{}", "lacks"), ("", "is not")]:
         (out / "batch.json").write_text(text)
         assert f"out/batch.json: {cause}" in refusal(reprise, "--agent", "noop")
+
+
+def test_a_folder_of_the_first_version_resumes_and_says_that_it_is_mixed(reprise, tmp_path):
+    suite = ungraded_suite(tmp_path, "a")
+    (suite / "policy.toml").write_text("# No rules yet.\n")
+    command = ("batch", "suite", "-o", "out", "--agent", "noop", "--backend", "container")
+    reprise(*command)
+
+    # Version 0.1.0 lacked --allow-host, and had this digest for its default policy and the suite's.
+    series = tmp_path / "out/episodes/a/noop"
+    inputs = json.loads((series / "inputs.json").read_text())
+    del inputs["--allow-host"]
+    inputs["--policy"] = "8c5d49cdddbd1f4f0b978af38837812dcd9da32c609de7bcadf79a8bd2127ad6"
+    (series / "inputs.json").write_text(json.dumps(inputs))
+    old_trace = (ROOT / "tests/golden/format-1.trace").read_bytes()
+    (series / "0.trace").write_bytes(old_trace)
+
+    resumed = reprise(*command, "--trials", 2)
+    assert "2 of 2 finished, 1 recorded now" in resumed.stdout
+    assert "an older Reprise recorded 1 of the finished episodes" in resumed.stderr
+    assert (series / "0.trace").read_bytes() == old_trace
+    (suite / "policy.toml").write_text("# Still none.\n")
+    assert "the policy has changed" in reprise(*command, status=2).stderr
 
 
 def test_only_a_trace_that_is_past_saving_is_to_be_deleted(reprise, tmp_path):

@@ -106,11 +106,9 @@ BatchAgent check_agent(const std::string& name, const BatchOptions& options) {
   return agent;
 }
 
-std::string digest_policy(const EpisodeOptions& options, const EpisodeSettings& settings) {
-  if (!options.policy && !options.suite_policy) return "";
-  Sha256Hasher hasher;
-  for (const std::string& layer : settings.policies) hasher.add_field(layer);
-  return hasher.finish().hex();
+PolicyDigest digest_policy(const EpisodeOptions& options, const EpisodeSettings& settings) {
+  if (!options.policy && !options.suite_policy) return {};
+  return PolicyDigest::of(settings.policies);
 }
 
 BatchPlan make_plan(const BatchOptions& options, const Notify& notify) {
@@ -211,12 +209,24 @@ std::vector<BatchProblem> note_broken_scenarios(const BatchPlan& plan, const Not
   return broken;
 }
 
+// New episodes cannot be recorded as those were, and only the user may throw the old ones away.
+void warn_of_older_episodes(const BatchPlan& plan, const BatchFolder& folder,
+                            const Notify& notify) {
+  const uint64_t older = count_older_episodes(plan, folder);
+  if (older == 0) return;
+  notify.note(fmt::format(
+      "warning: an older Reprise recorded {} of the finished episodes, on another machine and by "
+      "other rules for rewards. For scores that compare, record all into a new folder",
+      older));
+}
+
 BatchReport record_or_submit(const BatchOptions& options, const BatchPlan& plan,
                              const BatchFolder& folder, const BatchLimits& limits,
                              const Notify& notify) {
   const std::vector<BatchProblem> broken = note_broken_scenarios(plan, notify);
   BatchReport report;
   const auto [planned, finished] = count_episodes(plan, folder);
+  if (finished < planned) warn_of_older_episodes(plan, folder, notify);
   if (!options.slurm) {
     if (finished < planned) try_kvm(options, notify);
     report.work = record_batch(plan, folder, limits, notify);
