@@ -188,6 +188,18 @@ def test_a_report_keeps_the_link_and_the_mode_of_the_file_that_it_replaces(repri
     assert reprise("score", packed / "suite", "--csv", "/dev/stdout").stdout[:11] == "agent,task,"
 
 
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_report_reaches_the_open_file_behind_a_descriptor(reprise, packed, is_named):
+    path = reprise.folder / "open.csv"
+    with path.open("w+") as file:
+        if not is_named:
+            path.unlink()
+        number = file.fileno()
+        reprise("score", packed / "suite", "--csv", f"/dev/fd/{number}", pass_fds=[number])
+        assert file.read().startswith("agent,task,")
+    assert list(reprise.folder.iterdir()) == ([path] if is_named else [])
+
+
 def spoil(file):
     file.chmod(0o644)
     with file.open("r+b") as content:

@@ -16,9 +16,18 @@ namespace fs = std::filesystem;
 
 constexpr size_t buffer_bytes = 64 * kib;
 
+// Such a link, as /dev/fd/3 is, stands for a file that a program has open. The program would not
+// see a new file of that name, and its file may have no name.
+bool is_link_to_open_file(const fs::path& path) {
+  return fs::is_symlink(path) &&
+         fs::canonical(fs::absolute(path).parent_path()).native().starts_with("/proc/");
+}
+
 // Where a link leads, even if nothing is there yet. The links must not form a loop.
 fs::path end_of_links(fs::path path) {
-  while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
+  while (fs::is_symlink(path) && !is_link_to_open_file(path)) {
+    path = path.parent_path() / fs::read_symlink(path);
+  }
   return path;
 }
 
@@ -48,6 +57,11 @@ OutputFile::OutputFile(const OutputDestination& destination) {
     throw InputError(path.string() + ": exists; --force overwrites it");
   }
   const fs::path place = end_of_links(path);
+  if (is_link_to_open_file(place)) {
+    stream_ = Descriptor(::open(place.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
+    if (!stream_) throw refusal();
+    return;
+  }
   if (path.empty() || ::access(fs::absolute(place).parent_path().c_str(), W_OK) != 0) {
     throw refusal();
   }

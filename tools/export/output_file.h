@@ -33,7 +33,7 @@ class OutputFile {
  private:
   WholeFiles files_;
   DraftFile* draft_ = nullptr;
-  Descriptor stream_;  // a pipe or a device, which is written as it is
+  Descriptor stream_;  // a pipe, a device or an open file, which is written as it is
   std::string buffer_;
 };
 
