@@ -1,5 +1,7 @@
 """Usage, and what each command prints."""
 
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -82,6 +84,7 @@ def test_doctor_tries_the_back_end(reprise):
     details = {check["name"]: check["detail"] for check in report["checks"]}
     assert details["tcg"] == "recorded an episode and replayed it exactly"
     assert details["container"] == "recorded an episode"
+    assert details["ssh-keygen"].endswith("/ssh-keygen")
     assert [backend["name"] for backend in report["backends"]] == BACKENDS
     assert report["backends"][0] == {
         "name": "tcg",
@@ -90,6 +93,13 @@ def test_doctor_tries_the_back_end(reprise):
         "stop_at_syscall": True,
         "restore": True,
     }
+
+
+def test_doctor_notes_that_a_build_could_have_no_network(reprise):
+    hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs /dev/net && exec "$@"', "sh"]
+    env = reprise.env | {"REPRISE_HOME": str(reprise.folder / "store")}
+    shown = subprocess.check_output([*hide, reprise.binary, "doctor"], env=env, text=True)
+    assert re.search(r"^tun +note +.*/dev/net/tun", shown, re.MULTILINE), shown
 
 
 @pytest.mark.parametrize("version", ["7.2.19", "11.1.0"])

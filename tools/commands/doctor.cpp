@@ -69,6 +69,13 @@ std::string check_namespaces() {
       "to build a Dockerfile, this user needs user namespaces and a range in /etc/subuid");
 }
 
+std::string check_tun() {
+  if (::access("/dev/net/tun", R_OK | W_OK) == 0) return "a build can have a network of its own";
+  throw HostError(
+      "to build a Dockerfile, this user needs access to /dev/net/tun, or "
+      "REPRISE_BUILD_NETWORK=host");
+}
+
 std::string check_confinement() {
   if (can_confine())
     return "QEMU has no network, and no files but its own and the system's programs";
@@ -114,7 +121,9 @@ std::vector<Check> checks() {
       program_check("buildah", false, "build a Dockerfile"),
       program_check("slirp4netns", false, "give a build its network"),
       program_check("skopeo", false, "pull an image"),
+      program_check("ssh-keygen", false, "sign a trace or check a signature"),
       {"namespaces", false, check_namespaces},
+      {"tun", false, check_tun},
       {"confinement", false, check_confinement},
       {"digest", false, check_written_pages},
   };
