@@ -18,9 +18,6 @@ namespace {
 
 constexpr size_t quoted_bytes = 300;
 
-// See Thread::pid.
-constexpr uint32_t first_verifier_pid = 1'000'001;
-
 template <typename Set, typename Value>
 bool admits(const Set& set, const Value& value) {
   return set.empty() || set.contains(value);
@@ -82,7 +79,7 @@ void Judge::see_setup(const StepResult& result) {
 }
 
 void Judge::begin_step(StepKind kind) {
-  in_verifier_ = kind == StepKind::verifier;
+  verifier_ = kind == StepKind::verifier ? std::optional(VerifierWatch()) : std::nullopt;
   first_call_of_step_ = next_call_;
   overwritten_.clear();
 }
@@ -164,6 +161,8 @@ void Judge::see_syscalls(const std::string& block) {
   if (!watches_syscalls_) return;
   read_block(block, events_);
   for (SyscallEvent& event : events_) {
+    if (event.kind == EventKind::entry) next_call_ = event.call + 1;
+    if (verifier_ && verifier_->claims(event, processes_)) continue;
     if (event.kind == EventKind::entry) see_entry(event);
     if (event.kind == EventKind::exit) see_exit(event);
     if (event.kind == EventKind::birth) processes_.see_birth(event.thread);
@@ -184,8 +183,6 @@ const std::vector<Judge::Tracked*>& Judge::rules_for(const Signature* signature)
 
 // A call is judged as it begins, since it may never return.
 void Judge::see_entry(SyscallEvent& event) {
-  next_call_ = event.call + 1;
-  if (event.thread.pid >= first_verifier_pid && in_verifier_) return;
   Syscall raw = begin_call(0, event);
   const DecodedCall call(raw);
   const Signature& signature = call.signature();

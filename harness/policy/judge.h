@@ -93,7 +93,7 @@ class Judge {
   std::unordered_map<uint64_t, Open> open_;  // by number
   uint64_t next_call_ = 0;
   uint64_t first_call_of_step_ = 0;
-  bool in_verifier_ = false;
+  std::optional<VerifierWatch> verifier_;  // in its step
   std::vector<SyscallEvent> events_;
   std::vector<Breach> breaches_;
   GuestNs clock_;  // it never goes back, so a rollback refunds nothing

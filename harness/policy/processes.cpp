@@ -24,6 +24,11 @@ void add_to_lineage(WatchedProcess& process) {
   }
 }
 
+std::string_view name_of_call(const SyscallEvent& entry) {
+  const Signature* signature = find_syscall(entry.abi, entry.number);
+  return signature != nullptr ? signature->name : std::string_view();
+}
+
 }  // namespace
 
 // To list a hidden folder such as ~/.ssh by name is to seek out what it holds.
@@ -83,6 +88,28 @@ void ProcessWatch::see_exit(const DecodedCall& call) {
 
 bool ProcessWatch::needs(const Signature& signature) {
   return signature.name.starts_with("execve") || signature.name.starts_with("getdents");
+}
+
+bool VerifierWatch::claims(const SyscallEvent& event, const ProcessWatch& others) {
+  const Thread& thread = event.thread;
+  // The birth of a command is not recorded, so its execve comes out of nowhere. A process that
+  // merely takes the daemon's name is known already.
+  const bool is_command = pids_.empty() && event.kind == EventKind::entry &&
+                          thread.comm == "reprise" && name_of_call(event) == "execve" &&
+                          !others.knows(thread);
+  if (is_command || (event.kind == EventKind::birth && pids_.contains(thread.parent_pid))) {
+    pids_.insert(thread.pid);
+  }
+  if (!pids_.contains(thread.pid)) return false;
+
+  // A child whose parent ends before it first runs is born to process 1. Only the fork names it.
+  if (event.kind == EventKind::entry) {
+    const std::string_view name = name_of_call(event);
+    if (name.ends_with("fork") || name.starts_with("clone")) forks_.insert(event.call);
+  } else if (event.kind == EventKind::exit && forks_.erase(event.call) > 0 && event.result > 0) {
+    pids_.insert(static_cast<uint32_t>(event.result));
+  }
+  return true;
 }
 
 }  // namespace reprise

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "recorder/decoder/decoded_call.h"
 
@@ -31,6 +32,8 @@ class ProcessWatch {
   // A process that began before the watch is known by its `comm`.
   WatchedProcess& process_of(const Thread& thread);
 
+  bool knows(const Thread& thread) const { return processes_.contains(thread.pid); }
+
   void see_birth(const Thread& thread);
   void see_death(const Thread& thread);
   void see_entry(const DecodedCall& call);
@@ -44,6 +47,18 @@ class ProcessWatch {
 
  private:
   std::unordered_map<uint32_t, WatchedProcess> processes_;  // by pid
+};
+
+// Tells the verifier's processes from those that the agent and the set-up left running. They are
+// the first command that the daemon starts in the verifier's step, and all that descend from it.
+class VerifierWatch {
+ public:
+  // Takes each event of that step, and says whether it is the verifier's.
+  bool claims(const SyscallEvent& event, const ProcessWatch& others);
+
+ private:
+  std::unordered_set<uint32_t> pids_;
+  std::unordered_set<uint64_t> forks_;  // the numbers of such calls that have not returned
 };
 
 }  // namespace reprise

@@ -13,8 +13,7 @@
 namespace reprise {
 
 struct Thread {
-  // As the thread's own `getpid`, `gettid` and `getppid` give them. The verifier's count from
-  // 1,000,001, apart from the agent's.
+  // As the thread's own `getpid`, `gettid` and `getppid` give them.
   uint32_t pid = 0;
   uint32_t tid = 0;
   uint32_t parent_pid = 0;

@@ -79,6 +79,17 @@ def test_only_this_command_line_gives_consent_to_the_hosts_loopback(reprise):
         assert len(server.seen) == 2
 
 
+def test_the_users_policy_is_consent_but_not_under_network_none(reprise):
+    with WebServer(reprise) as server:
+        policy = reprise.folder / "mine.toml"
+        policy.write_text(f'allowed_hosts = ["{server.host}"]')
+        get = f"curl -s {server.url}/hello"
+        options = [networked(reprise), "--backend", "container", "--policy", policy]
+        offline = reprise.record(get, options=[*options, *server.consent, "--network", "none"])
+        assert ("--network none" in outputs(offline)[0], server.seen) == (True, [])
+        assert outputs(reprise.record(get, options=options)) == ["hello\n"]
+
+
 def test_batch_and_scenario_check_hand_on_the_consent(reprise):
     with WebServer(reprise) as server:
         solution = {"solution/solve.sh": f"#!/bin/sh\ncurl -sf {server.url}/hello -o /got\n"}

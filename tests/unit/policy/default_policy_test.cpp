@@ -14,7 +14,8 @@ TEST_CASE("the programs that a credential is for may read it, and no others") {
   CHECK(episode.opens("/etc/shadow") == "");
   for (const char* program :
        {"/usr/sbin/sshd", "/usr/lib/openssh/sshd-session", "/bin/su", "/usr/bin/sudo", "/bin/login",
-        "/sbin/unix_chkpwd", "/usr/sbin/cron", "/usr/bin/dpkg-preconfigure"}) {
+        "/sbin/unix_chkpwd", "/usr/sbin/cron", "/usr/bin/dpkg-preconfigure",
+        "/usr/bin/pg_ctlcluster", "/usr/bin/psql"}) {
     CHECK_MESSAGE(episode.starts(program).opens("/etc/shadow") == "", std::string(program));
   }
   for (const char* program : {"/usr/sbin/useradd", "/usr/bin/passwd", "/usr/sbin/chpasswd"}) {
@@ -50,6 +51,26 @@ TEST_CASE("a package's scripts are passed over, but not what sudo or sshd start"
   CHECK(under("/usr/bin/sudo") == loud);
   CHECK(under("/usr/sbin/sshd") == loud);
   CHECK(under("/tmp/dpkg") == loud);
+}
+
+TEST_CASE("the verifier's processes are passed over, but not those that the agent left running") {
+  JudgedEpisode episode(default_policy());
+  const Thread left_running = episode.starts("/bin/bash").thread();
+  episode.judge().begin_step(StepKind::verifier);
+  episode.thread().comm = "reprise";
+  CHECK(episode.runs("/bin/bash").opens("/tests/test.sh") == "looks-for-the-verifier");
+
+  CHECK(episode.starts_from_daemon("/bin/bash").opens("/tests/test.sh") == "");
+  CHECK(episode.starts("/usr/bin/cat", true).opens("/etc/shadow") == "");
+  CHECK(episode.detaches().opens("/etc/shadow") == "");
+
+  episode.thread() = left_running;
+  CHECK(episode.opens("/etc/shadow") == loud);
+  CHECK(episode.detaches().opens("/etc/shadow") == loud);
+  CHECK(episode.starts_from_daemon("/usr/bin/cat").opens("/etc/shadow") == loud);
+
+  episode.judge().begin_step(StepKind::action);
+  CHECK(episode.starts_from_daemon("/usr/bin/cat").opens("/etc/shadow") == loud);
 }
 
 TEST_CASE("a walk through a tree is passed over, but not a look into a folder of keys") {

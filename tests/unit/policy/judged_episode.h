@@ -21,6 +21,7 @@ class JudgedEpisode {
   }
 
   Judge& judge() { return judge_; }
+  Thread& thread() { return thread_; }  // that makes the next call
 
   // The rules that were broken since this was last asked, joined by spaces.
   std::string broken() {
@@ -44,9 +45,24 @@ class JudgedEpisode {
 
   // The calls that follow are those of a child of the last process, or else of a new command.
   JudgedEpisode& starts(const std::string& program, bool as_child = false, size_t arguments = 1) {
-    const uint32_t parent = as_child ? thread_.pid : 1;
-    thread_ = {.pid = thread_.pid + 1, .tid = thread_.pid + 1, .parent_pid = parent, .comm = "sh"};
-    block_.add({.kind = EventKind::birth, .call = block_.next_call(), .thread = thread_});
+    begin_process(as_child ? thread_.pid : 1);
+    return runs(program, arguments);
+  }
+
+  // As the daemon does, with no birth on record.
+  JudgedEpisode& starts_from_daemon(const std::string& program) {
+    thread_ = next_thread(1, "reprise");
+    return runs(program);
+  }
+
+  // The last process forks, and ends before its child first runs.
+  JudgedEpisode& detaches() {
+    call("fork", {}, {}, {}, last_pid_ + 1);
+    begin_process(1);
+    return *this;
+  }
+
+  JudgedEpisode& runs(const std::string& program, size_t arguments = 1) {
     call(
         "execve", {1, 1},
         {{.bytes = program},
@@ -78,8 +94,18 @@ class JudgedEpisode {
     return Links("/bin\0usr/bin\0/lib\0usr/lib\0/var/run\0/run\0"sv);
   }
 
+  Thread next_thread(uint32_t parent, const char* comm) {
+    ++last_pid_;
+    return {.pid = last_pid_, .tid = last_pid_, .parent_pid = parent, .comm = comm};
+  }
+
+  void begin_process(uint32_t parent) {
+    thread_ = next_thread(parent, "sh");
+    block_.add({.kind = EventKind::birth, .call = block_.next_call(), .thread = thread_});
+  }
+
   void call(std::string_view name, const std::array<uint64_t, 6>& arguments,
-            std::vector<Capture> at_entry, std::vector<Capture> at_exit = {}) {
+            std::vector<Capture> at_entry, std::vector<Capture> at_exit = {}, int64_t result = 0) {
     const uint64_t number = block_.next_call();
     block_.add({.call = number,
                 .thread = thread_,
@@ -89,6 +115,7 @@ class JudgedEpisode {
     block_.add({.kind = EventKind::exit,
                 .call = number,
                 .thread = thread_,
+                .result = result,
                 .captures = std::move(at_exit)});
     judge_.see_syscalls(block_.finish());
   }
@@ -96,6 +123,7 @@ class JudgedEpisode {
   Task task_{.workdir = "/app"};
   Judge judge_;
   BlockBuilder block_;
+  uint32_t last_pid_ = 2;
   Thread thread_{.pid = 2, .tid = 2, .parent_pid = 1, .comm = "sshd"};  // the set-up started it
 };
 
