@@ -76,8 +76,8 @@ void for_each_setting(Options& options, const Visit& visit) {
   visit("--date", "ISO8601", options.date, "The guest's date (now)");
   visit("--io", "head|full", options.io,
         "How much of each read and write to keep (head: 256 bytes)");
-  visit("--memory", "SIZE", options.memory, "Memory for the guest's processes (the task's, or 1G)");
-  visit("--disk", "SIZE", options.disk, "Room for new files (the task's, or 4G)");
+  visit("--memory", "SIZE", options.memory, "Memory for the guest's processes (the task's, or 2G)");
+  visit("--disk", "SIZE", options.disk, "Room for new files (the task's, or 10G)");
   visit("--gap", "SECONDS", options.gap_seconds, "Guest time that passes before each action (1)");
   visit("--env", "NAME", options.granted_variables,
         "Let the scenario's ${NAME} be filled from this host; repeats");
