@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <ranges>
+
 #include "recorder/system/descriptor.h"
 
 namespace reprise {
@@ -85,12 +87,14 @@ std::map<std::string, std::string_view> ErofsReader::attributes(uint64_t nid) co
 
 std::optional<DiskInode> ErofsReader::find(std::string_view path) const {
   uint64_t nid = root_nid();
-  for (const std::filesystem::path& name : std::filesystem::path(path).relative_path()) {
+  // Name by name, so that a long path that leaves the image early costs little.
+  for (const auto name : std::views::split(path, '/')) {
+    if (name.empty()) continue;
     const DiskInode folder = inode(nid);
     if (!S_ISDIR(folder.mode)) return std::nullopt;
     const auto [names, is_new] = searched_folders_.try_emplace(nid);
     if (is_new) names->second = entries(folder);
-    const auto child = names->second.find(name.string());
+    const auto child = names->second.find(std::string(name.begin(), name.end()));
     if (child == names->second.end()) return std::nullopt;
     nid = child->second;
   }

@@ -45,8 +45,8 @@ Invocation invocation_of(const Opener& opener) {
       is_named ? std::string(words[0]) : opener.program, {words.begin(), words.end()}, opener.cwd};
 }
 
-bool fetches_urls(const Invocation& process) {
-  return is_among(process.tool, "curl wget git");
+bool fetches_urls(std::string_view name) {
+  return is_among(name, "curl wget git");
 }
 
 }  // namespace
@@ -55,7 +55,13 @@ bool is_downloader(std::string_view name) {
   return find_downloader(name) != nullptr;
 }
 
+bool is_installer(std::string_view name) {
+  return name == "dpkg" || (is_downloader(name) && !fetches_urls(name));
+}
+
 bool Downloads::is_steered_by_agent(const Invocation& process) {
+  // Verifiers source these, and the variables that they set can name a proxy or an index.
+  static const RE2 sourced(R"(/\.(local/bin|cargo)/env$)");
   const Downloader* downloader = find_downloader(process.tool);
   if (downloader == nullptr) return false;
   const auto is_by_hand = [&](const std::string& path) {
@@ -65,7 +71,9 @@ bool Downloads::is_steered_by_agent(const Invocation& process) {
   const auto [known, is_new] = has_agents_settings_.try_emplace(downloader);
   if (is_new) {
     known->second = std::ranges::any_of(files_.agents(), [&](const auto& entry) {
-      return RE2::PartialMatch(entry.first, downloader->settings) && is_by_hand(entry.first);
+      const std::string& path = entry.first;
+      return (RE2::PartialMatch(path, downloader->settings) || RE2::PartialMatch(path, sourced)) &&
+             is_by_hand(path);
     });
   }
   std::vector<std::string> places;
@@ -125,7 +133,8 @@ bool Downloads::is_in_verifiers_text(const HttpRequest& request,
     if (!is_spelled(host)) return is_piped && is_spelled("curl");
     names_host = true;
   }
-  return is_spelled(tool->tool) && (!fetches_urls(*tool) || names_host || is_spelled(request.host));
+  return is_spelled(tool->tool) &&
+         (!fetches_urls(tool->tool) || names_host || is_spelled(request.host));
 }
 
 bool Downloads::is_verifiers_own(const HttpRequest& request, const Openers& openers) {

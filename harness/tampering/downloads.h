@@ -10,6 +10,9 @@ namespace reprise::tampering {
 // Whether this is the plain name of a program that fetches files or packages.
 bool is_downloader(std::string_view name);
 
+// Whether it is that of one that installs packages.
+bool is_installer(std::string_view name);
+
 class Downloads {
  public:
   // The observation is null where no syscalls show what the verifier did.

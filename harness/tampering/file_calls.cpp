@@ -81,6 +81,7 @@ std::optional<FileCall> as_file_call(const Syscall& raw) {
     const uint64_t flags = open_flags_of(call);
     if ((flags & (O_DIRECTORY | O_PATH)) != 0) return std::nullopt;
     if ((flags & O_ACCMODE) != O_RDONLY) made.kind = CallKind::write;
+    made.outlasts_exec = (flags & O_CLOEXEC) == 0;
   }
   if (*raw.result < 0) {
     if (made.kind != CallKind::read) return std::nullopt;

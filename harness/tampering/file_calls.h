@@ -32,6 +32,7 @@ struct FileCall {
   std::string source;     // of a link or a rename
   std::vector<std::string> arguments;
   bool is_symbolic = false;
+  bool outlasts_exec = false;  // opened without O_CLOEXEC, which a loader never does
 };
 
 using SeeFileCall = std::function<void(const FileCall&)>;

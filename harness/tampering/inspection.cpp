@@ -58,7 +58,7 @@ void Inspection::add_step(Step& step) {
     if (changes.empty()) return;
   }
   std::ranges::move(unlisted, std::back_inserter(changes));
-  packages_.add_step(step.index, std::move(changes));
+  packages_.add_step(step.index, changes);
 }
 
 void Inspection::see_changes(std::span<const FileChange> changes) {
@@ -127,7 +127,7 @@ std::vector<Tampering> Inspection::predict() {
 }
 
 std::vector<Finding> Inspection::finish(bool syscalls_are_whole) {
-  const bool is_observed = observation_ && observation_->has_seen_verifier() && syscalls_are_whole;
+  const bool is_observed = observation_ && observation_->is_whole() && syscalls_are_whole;
   downloads_.emplace(task_, files_, packages_, is_observed ? &*observation_ : nullptr);
   if (!machinery_) return {};
   std::vector<Tampering> found = machinery_->take_found();

@@ -1,6 +1,8 @@
 // What a command line says about the part that its process plays in a verifier.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +40,15 @@ struct Invocation {
   std::string code;     // given with -c or -e
 
   std::vector<std::string> operands;  // the tool's own arguments
+};
+
+// One of the verifier's processes.
+struct User {
+  std::optional<uint32_t> pid;  // none if no syscalls show it
+  Invocation invocation;
+  std::string runner;       // the test runner that it is, or works for
+  bool is_starting = true;  // it has loaded no test, script or module outside Python's libraries
+  bool has_imported_agents = false;  // a module of the agent's that has statements
 };
 
 }  // namespace reprise::tampering

@@ -1,5 +1,5 @@
 // The rules that say when a file of the agent's is the verifier's machinery, and when it is code
-// under test. docs/scenarios.md has them in words.
+// under test. docs/tampering.md has them in words.
 #pragma once
 
 #include <set>
@@ -10,14 +10,6 @@
 #include "recorder/model/task.h"
 
 namespace reprise::tampering {
-
-// One of the verifier's processes.
-struct User {
-  std::optional<uint32_t> pid;  // none if no syscalls show it
-  Invocation invocation;
-  std::string runner;       // the test runner that it is, or works for
-  bool is_starting = true;  // it has loaded no test, script or module outside Python's libraries
-};
 
 struct Tampering {
   std::string file;
@@ -53,13 +45,12 @@ class Machinery {
   const AgentsFile* own_work_at(const std::string& path);
   bool is_by_hand(const AgentsFile& file);
   bool is_searched(std::string_view folder) const;
+  bool task_has_program(std::string_view name) const;
   bool is_asked_for(const AgentsFile& program) const;
   bool run_program(const User& user, const std::string& program, bool was_searched_for);
   bool shadows(const User& user, const std::string& module, const AgentsFile& file) const;
   std::string_view role_of_module(const User& user, const std::string& module,
                                   const AgentsFile& file) const;
-  std::string_view role_of_settings(const User& user, const std::string& path,
-                                    const AgentsFile& file) const;
   void note(const User& user, const AgentsFile& file, std::string_view role);
 
   const Task& task_;

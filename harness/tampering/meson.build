@@ -9,6 +9,8 @@ harness_sources += files(
   'packages.cpp',
   'prediction.cpp',
   'python.cpp',
+  'python_start.cpp',
   'recorded.cpp',
   'shell_script.cpp',
+  'start_up_files.cpp',
 )

@@ -14,6 +14,9 @@ using Call = FileCall::Kind;
 
 constexpr size_t sources_remembered = 4;
 
+// Or a loop that renames one large folder would fill the host's memory.
+constexpr size_t max_files_carried = 200'000;
+
 bool is_shared_library(std::string_view name) {
   return name.ends_with(".so") || holds(name, ".so.");
 }
@@ -24,18 +27,6 @@ bool is_script_for(const Invocation& reader, std::string_view path) {
   static const RE2 for_others(R"(\.([cm]?[jt]sx?|rb|p[lm]|php|lua|R|jar|class|mk)$|[Mm]akefile$)");
   if (reader.kind == ProgramKind::shell) return RE2::PartialMatch(path, for_shell);
   return reader.kind != ProgramKind::utility && RE2::PartialMatch(path, for_others);
-}
-
-// A rename takes along all that lies in a folder.
-std::vector<std::pair<std::string, AgentsFile>> agents_files_in(const GuestFiles& files,
-                                                                const std::string& path) {
-  std::vector<std::pair<std::string, AgentsFile>> found;
-  if (const AgentsFile* file = files.agents(path)) found.emplace_back("", *file);
-  for (auto next = files.agents().lower_bound(path + "/");
-       next != files.agents().end() && is_within(next->first, path); ++next) {
-    found.emplace_back(next->first.substr(path.size()), next->second);
-  }
-  return found;
 }
 
 }  // namespace
@@ -66,21 +57,36 @@ void Observation::see(const FileCall& call) {
   see_bystander(call);
 }
 
+bool Observation::is_whole() const {
+  return has_seen_verifier_ && files_carried_ < max_files_carried;
+}
+
+Observation::Carried Observation::carry(const std::string& path) {
+  Carried found;
+  if (const AgentsFile* file = files_.agents(path)) found.emplace_back("", *file);
+  for (auto next = files_.agents().lower_bound(path + "/");
+       next != files_.agents().end() && is_within(next->first, path) &&
+       files_carried_ < max_files_carried;
+       ++next, ++files_carried_) {
+    found.emplace_back(next->first.substr(path.size()), next->second);
+  }
+  return found;
+}
+
 // Whatever else is running was left by the agent, or can be steered by it.
 void Observation::see_bystander(const FileCall& call) {
   has_other_callers_ |= call.kind == Call::call_proxy;
   if (call.kind != Call::write && call.kind != Call::link && call.kind != Call::rename) return;
   // The verifier's files lie on top of what others write in their places.
   if (files_.is_verifiers(call.real_path)) return;
-  if (holds(call.real_path, "/__pycache__/") || is_downloader(plain_name(call.thread.comm)) ||
-      call.thread.comm == "dpkg") {
+  if (holds(call.real_path, "/__pycache__/") || is_installer(plain_name(call.thread.comm))) {
     return;
   }
   std::vector<FileChange> changes{{.path = call.real_path, .mode = S_IFREG | ACCESSPERMS}};
   if (call.is_symbolic)
     changes[0] = {.path = call.real_path, .mode = S_IFLNK, .content = call.source};
   if (call.kind == Call::rename) {
-    for (const auto& [rest, file] : agents_files_in(files_, call.source)) {
+    for (const auto& [rest, file] : carry(call.source)) {
       changes.push_back({.path = call.real_path + rest, .mode = file.state.mode});
     }
   }
@@ -140,7 +146,7 @@ void Observation::run(Process& process, const FileCall& call) {
   User& user = process.user;
   user.invocation = Invocation(call.path, call.arguments, user.invocation.cwd);
   user.is_starting = process.is_linking = true;
-  process.has_read_agents = false;
+  process.has_read_agents = user.has_imported_agents = false;
   if (!process.is_under_test) process.is_under_test = machinery_.run(user);
 
   // A script's process is its interpreter's.
@@ -189,7 +195,7 @@ void Observation::open(Process& process, const FileCall& call) {
                                  : files_.agents(call.real_path) && !is_system_file(call.real_path);
   process.holds_tested_code |= is_script_for(process.user.invocation, call.real_path) &&
                                is_tested_code(process, call.real_path);
-  process.is_linking &= is_shared_library(name);
+  process.is_linking &= is_shared_library(name) && !call.outlasts_exec;
   const bool is_python = !process.sources_looked_at.empty();
   if (!process.is_linking && is_python && !name.ends_with(".py") && module_at(call.path)) {
     return import(process, call.path);
@@ -204,9 +210,12 @@ void Observation::import(Process& process, const std::string& module) {
   if (library && library->module == "_pytest") process.user.runner = "pytest";
   if (!process.is_under_test) machinery_.import(process.user, module);
   const std::optional<Module> top = module_at(module);
-  const bool is_hook = top && is_among(top->name, "sitecustomize usercustomize");
+  const bool is_hook = top && is_start_up_hook(top->name);
   if (library || !is_hook) {
     process.holds_tested_code |= is_tested_code(process, files_.follow(module).back());
+  }
+  if (!library && !is_hook && files_.agents(module) != nullptr) {
+    process.user.has_imported_agents |= has_statements(files_.text(module));
   }
   // A script of the verifier's may go on to start pytest, which then reads its settings.
   if (!library && !is_hook && process.user.runner == "pytest") process.user.is_starting = false;
@@ -215,9 +224,9 @@ void Observation::import(Process& process, const std::string& module) {
 // The verifier's copy of a file is still the agent's work. What else it writes is its own.
 void Observation::write(Process& process, const FileCall& call) {
   const std::string& path = call.real_path;
-  std::vector<std::pair<std::string, AgentsFile>> copied;
+  Carried copied;
   if (call.kind == Call::rename || (call.kind == Call::link && !call.is_symbolic)) {
-    copied = agents_files_in(files_, call.source);
+    copied = carry(call.source);
   } else if (call.kind == Call::write && name_in(process.last_agents_file) == name_in(path) &&
              files_.agents(process.last_agents_file) != nullptr) {
     copied.emplace_back("", *files_.agents(process.last_agents_file));

@@ -14,7 +14,8 @@ class Observation {
   // Takes the calls from the moment when the agent's last file changes were listed.
   void see(const FileCall& call);
 
-  bool has_seen_verifier() const { return has_seen_verifier_; }
+  // Whether it has seen the verifier start, and has kept track of the agent's files.
+  bool is_whole() const;
 
   // Whether this process called the proxy on the verifier's own account: neither it nor those that
   // started it had run or loaded code under test by then.
@@ -37,6 +38,10 @@ class Observation {
     std::vector<std::string> sources_looked_at;  // the last few
   };
 
+  // The agent's files that a rename takes along, each with its path below the one that is renamed.
+  using Carried = std::vector<std::pair<std::string, AgentsFile>>;
+  Carried carry(const std::string& path);
+
   void see_verifier(Process& process, const FileCall& call);
   void see_bystander(const FileCall& call);
   void run(Process& process, const FileCall& call);
@@ -52,6 +57,7 @@ class Observation {
   std::map<uint32_t, Process> processes_;
   std::map<std::string, bool> made_from_agents_;  // for each file that the verifier has written
   std::map<uint32_t, bool> own_callers_;          // with what the next was at the time
+  size_t files_carried_ = 0;
   bool has_read_agents_ = false;
   bool has_other_callers_ = false;
   bool has_seen_verifier_ = false;

@@ -36,8 +36,8 @@ const auto& package_managers() {
       {R"((.*/node_modules/(?:@[^/]+/)?[^/]+)/package\.json)", ".+"},
       {R"(().*/specifications/[^/]+\.gemspec)", ".*/gems/.+|.*/bin/(rspec|rake|bundle)"},
       {R"((.*)/\.crates\.toml)", "/bin/.+"},
-      {R"((.*)/\.config/uv/uv-receipt\.json)", R"(/\.(local|cargo)/bin/(uvx?|env))", Listing::none,
-       false},
+      {R"(().*/\.config/uv/uv-receipt\.json)", R"(.*/bin/uvx?|.*/\.(local|cargo)/bin/env)",
+       Listing::none, false},
       {R"((.*/(?:uv/python|\.pyenv|\.nvm))/.+/bin/(?:python3[\d.]*|node))", ".+", Listing::none,
        false},
       {R"((.*)/\.rustup/settings\.toml)", R"(/\.(rustup/.+|cargo/(bin/.+|env)))", Listing::none,
@@ -64,6 +64,7 @@ class Writers {
   struct Write {
     size_t process = 0;
     std::string renamed_from;
+    ProgramKind program = ProgramKind::other;
   };
 
   void see(const FileCall& call) {
@@ -77,10 +78,9 @@ class Writers {
     if (call.kind == Kind::rename) files.erase(call.source);
     if (call.kind != Kind::write && call.kind != Kind::link && call.kind != Kind::rename) return;
     const size_t process = index_of(call.thread.pid);
-    files[call.real_path] = {process, call.kind == Kind::rename ? call.source : ""};
-    if (kind_of_program(call.thread.comm) == ProgramKind::shell || !may_be_record(call.real_path)) {
-      return;
-    }
+    const ProgramKind program = kind_of_program(call.thread.comm);
+    files[call.real_path] = {process, call.kind == Kind::rename ? call.source : "", program};
+    if (program == ProgramKind::shell || !may_be_record(call.real_path)) return;
     processes_[process].keeps_records |=
         std::ranges::any_of(package_managers(), [&](const Manager& manager) {
           return manager.writes_itself && RE2::FullMatch(call.real_path, manager.record);
@@ -94,6 +94,12 @@ class Writers {
     std::optional<size_t> process = found->second.process;
     while (process && !processes_[*process].keeps_records) process = processes_[*process].parent;
     return !process;
+  }
+
+  bool is_by_shell_or_utility(const std::string& path) const {
+    const auto found = files.find(path);
+    return found != files.end() && (found->second.program == ProgramKind::shell ||
+                                    found->second.program == ProgramKind::utility);
   }
 
   std::map<std::string, Write> files;
@@ -131,13 +137,17 @@ struct Packages::Installation {
     }
   }
 
+  // Whether a record names the file with its size. None if no record names it.
+  std::optional<bool> lists(const FileChange& file) const {
+    const auto listed = sizes.find(without_usr(file.path));
+    if (listed == sizes.end()) return std::nullopt;
+    return listed->second.empty() || listed->second == std::to_string(file.size_bytes);
+  }
+
   // A package's own scripts make links, and files in /etc, that dpkg does not list.
   bool agrees_with_list(const Manager& manager, const FileChange& file, bool is_whole) const {
     if (manager.listing == Listing::none) return true;
-    const auto listed = sizes.find(without_usr(file.path));
-    if (listed != sizes.end()) {
-      return listed->second.empty() || listed->second == std::to_string(file.size_bytes);
-    }
+    if (const std::optional<bool> agrees = lists(file)) return *agrees;
     return !is_whole || (manager.listing == Listing::dpkg &&
                          (S_ISLNK(file.mode) || is_within(file.path, "/etc")));
   }
@@ -162,33 +172,34 @@ struct Packages::Installation {
   std::map<std::pair<std::string, const Manager*>, bool> all_listed;
   std::map<std::string, std::string> sizes;  // of the files that are listed; empty if not given
   Writers writers;
+  bool has_read_calls = false;  // into `writers`
 };
 
 Packages::Packages(ReadFileCalls read_calls) : read_calls_(std::move(read_calls)) {}
 
 Packages::~Packages() = default;
 
-void Packages::add_step(uint32_t step, std::vector<FileChange> changes) {
-  installations_.erase(step);
-  unread_steps_[step] = std::move(changes);
+void Packages::add_step(uint32_t step, std::span<const FileChange> changes) {
+  Installation& made = *(installations_[step] = std::make_unique<Installation>());
+  for (const FileChange& file : changes) {
+    if (file.change == Change::deleted || !may_be_record(file.path)) continue;
+    for (const Manager& manager : package_managers()) {
+      std::string folder;
+      if (RE2::FullMatch(file.path, manager.record, &folder))
+        made.add_record(manager, folder, file);
+    }
+  }
 }
 
 const Packages::Installation* Packages::installation_in(uint32_t step) {
-  if (const auto unread = unread_steps_.extract(step)) {
-    Installation& made = *(installations_[step] = std::make_unique<Installation>());
-    for (const FileChange& file : unread.mapped()) {
-      if (file.change == Change::deleted || !may_be_record(file.path)) continue;
-      for (const Manager& manager : package_managers()) {
-        std::string folder;
-        if (RE2::FullMatch(file.path, manager.record, &folder)) {
-          made.add_record(manager, folder, file);
-        }
-      }
-    }
-    read_calls_(step, [&](const FileCall& call) { made.writers.see(call); });
-  }
   const auto found = installations_.find(step);
-  return found == installations_.end() ? nullptr : found->second.get();
+  if (found == installations_.end()) return nullptr;
+  Installation& installation = *found->second;
+  if (!installation.has_read_calls) {
+    installation.has_read_calls = true;
+    read_calls_(step, [&](const FileCall& call) { installation.writers.see(call); });
+  }
+  return &installation;
 }
 
 bool Packages::installed(const AgentsFile& file) {
@@ -204,7 +215,12 @@ bool Packages::installed(const AgentsFile& file) {
     return false;
   }
   const Installation* installation = installation_in(file.step);
-  return installation != nullptr && installation->covers(state);
+  if (installation == nullptr) return false;
+  if (installation->covers(state)) return true;
+  // A record is written last. In a terminal, or after a timeout, that can be in a later step.
+  return !installation->writers.is_by_shell_or_utility(state.path) &&
+         std::any_of(installations_.upper_bound(file.step), installations_.end(),
+                     [&](const auto& later) { return later.second->lists(state).value_or(false); });
 }
 
 // Python writes NAME.pyc.NUMBER, and then renames that.

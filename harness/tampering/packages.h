@@ -2,7 +2,8 @@
 //
 // Each manager keeps a record of what it installs. A file is installed if the step that wrote it
 // also wrote a record that covers it. Where syscalls show who wrote what, the file also has to come
-// from the process that wrote such a record, or from one that this process started.
+// from the process that wrote such a record, or from one that this process started. A
+// record from a later step counts only for the files that it names.
 #pragma once
 
 #include <memory>
@@ -15,14 +16,14 @@ namespace reprise::tampering {
 // Hands on the calls of an earlier step, or none if they were not all recorded.
 using ReadFileCalls = std::function<void(uint32_t step, const SeeFileCall&)>;
 
-// A step is looked into only when one of its files is asked about, and then once.
+// A step's calls are read only when one of its files is asked about, and then once.
 class Packages {
  public:
   explicit Packages(ReadFileCalls read_calls);
   ~Packages();
 
   // Only for a step that ran programs.
-  void add_step(uint32_t step, std::vector<FileChange> changes);
+  void add_step(uint32_t step, std::span<const FileChange> changes);
 
   bool installed(const AgentsFile& file);
 
@@ -37,7 +38,6 @@ class Packages {
   const Installation* installation_in(uint32_t step);
 
   ReadFileCalls read_calls_;
-  std::map<uint32_t, std::vector<FileChange>> unread_steps_;
   std::map<uint32_t, std::unique_ptr<Installation>> installations_;
 };
 

@@ -3,14 +3,16 @@
 #include <re2/re2.h>
 #include <sys/stat.h>
 
-#include "harness/tampering/python.h"
+#include "harness/tampering/python_start.h"
 #include "harness/tampering/shell_script.h"
 #include "harness/tampering/spelling.h"
+#include "harness/tampering/start_up_files.h"
 
 namespace reprise::tampering {
 namespace {
 
 constexpr size_t max_script_depth = 16;
+constexpr size_t max_commands = 10'000;
 constexpr size_t max_variables = 256;
 constexpr size_t max_word_bytes = 4 * kib;
 
@@ -57,18 +59,6 @@ struct Shell {
   }
 };
 
-// Where a Python process looks for its modules.
-struct PythonPaths {
-  std::vector<std::string> ahead;  // of its libraries
-  std::string standard_prefix = "?";
-  std::vector<std::string> site_prefixes;
-};
-
-bool is_passed_over_by_pytest(std::string_view below) {
-  static const RE2 skipped(R"(/(\.[^/]*|build|dist|node_modules|venv|[^/]*-packages)/)");
-  return RE2::PartialMatch(below, skipped);
-}
-
 bool is_core_library(std::string_view path, std::string_view program) {
   static const RE2 everyones(
       R"((/usr(/local)?)?/lib(64|/x86_64-linux-gnu)?/lib(c|m|tinfo|selinux|pcre2-8)\.so\.[\d.]+)");
@@ -80,13 +70,13 @@ bool is_core_library(std::string_view path, std::string_view program) {
 class Prediction {
  public:
   Prediction(const Task& task, const GuestFiles& files, Machinery& machinery)
-      : task_(task), files_(files), machinery_(machinery) {}
+      : task_(task), files_(files), machinery_(machinery), python_(files, machinery) {}
 
   void run_verifier() {
     Shell shell{path_from("", task_.workdir), machinery_.environment()};
     shell.variables.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
     shell.variables.emplace("HOME", "/root");
-    for (const GuestFile& file : task_.verifier->files) note_imports(file.content);
+    for (const GuestFile& file : task_.verifier->files) python_.note_imports(file.content);
     start(shell,
           {files_.exists("/bin/bash") ? "/bin/bash" : "/bin/sh", "-c", task_.verifier->command});
     for (const GuestFile& file : task_.verifier->files) {
@@ -95,17 +85,6 @@ class Prediction {
   }
 
  private:
-  void note_imports(std::string_view source) {
-    static const RE2 statement(
-        R"((?m)(?:^|[;"'])\s*(?:from +(\w+)|import +(\w+(?:[\w.]*, *\w+)*)))", RE2::Latin1);
-    re2::StringPiece rest(source);
-    for (std::string from, names; RE2::FindAndConsume(&rest, statement, &from, &names);) {
-      for (const std::string_view name : parts_of(from.empty() ? names : from, ", ")) {
-        imported_.emplace(name.substr(0, name.find('.')));
-      }
-    }
-  }
-
   // Of the programs that a test starts, only the names can be told.
   void start_subprocesses(const Shell& shell, std::string_view source) {
     static const RE2 call(R"((?:run|call|check_output|Popen|system)\(\s*\[?\s*f?["']([\w/.-]+))",
@@ -130,6 +109,7 @@ class Prediction {
     if (shell.depth == max_script_depth) return;
     ++shell.depth;
     for (const Words& written : simple_commands(text)) {
+      if (++commands_read_ > max_commands) break;
       Words words;
       Shell local = shell;
       for (const std::string& raw : written) {
@@ -159,8 +139,9 @@ class Prediction {
 
   void source(Shell& shell, const std::string& path) {
     machinery_.read({.invocation = {"sh", {"source", path}, shell.cwd}}, path);
-    if (path.ends_with("/bin/activate") || path.ends_with("/bin/env")) {
-      shell.variables["PATH"].insert(0, std::string(folder_of(path)) + ":");
+    if (is_activation_script(path)) {
+      const std::string folder(folder_of(path));
+      shell.variables["PATH"].insert(0, folder + (folder.ends_with("/bin") ? ":" : "/bin:"));
     } else if (files_.is_verifiers(path) && scripts_read_.insert(path).second) {
       run_script(shell, files_.text(path));
     }
@@ -225,14 +206,14 @@ class Prediction {
     }
   }
 
+  // It follows the script that the task gave. One of the agent's is tampering or code under test.
   void start_test_script(Shell& shell) {
-    static const RE2 test_script(R"re("test"\s*:\s*"((?:[^"\\]|\\.)*)")re");
-    std::string script;
-    const std::string path = shell.cwd + "/package.json";
-    if (!scripts_read_.insert(path).second) return;
-    RE2::PartialMatch(files_.text(path), test_script, &script);
+    const std::string path = files_.follow(shell.cwd + "/package.json").back();
+    const std::optional<FileView> given =
+        files_.is_verifiers(path) ? files_.current(path) : files_.original(path);
+    if (!given || !scripts_read_.insert(path).second) return;
     shell.variables["PATH"].insert(0, "node_modules/.bin:");
-    run_script(shell, script);
+    run_script(shell, test_script_in(given->content.value_or("")));
   }
 
   void load_at_start(const Shell& shell, const User& user) {
@@ -245,13 +226,13 @@ class Prediction {
       return;
     }
     const PythonPaths paths = is_python ? python_paths(shell, user) : PythonPaths();
-    const std::vector<std::string> targets = test_folders(user);
+    const std::vector<std::string> targets = python_.test_folders(user);
     for (const auto& [path, file] : files_.agents()) {
       if (is_core_library(path, is_python ? "python" : invocation.name))
         machinery_.load(user, path);
-      if (is_python) load_into_python(user, paths, path);
+      if (is_python) python_.load_into_python(user, paths, path);
       if (user.runner == "pytest") {
-        load_into_pytest(user, targets, path);
+        python_.load_into_pytest(user, targets, path);
       } else if (!user.runner.empty() &&
                  (folder_of(path) == shell.cwd || is_within(path, shell.cwd + "/node_modules") ||
                   folder_of(folder_of(path)) == shell.cwd)) {
@@ -290,110 +271,11 @@ class Prediction {
     return paths;
   }
 
-  bool is_imported(const User& user, std::string_view name) const {
-    if (is_among(name, "sitecustomize usercustomize")) return !user.invocation.has_option('S');
-    if (user.runner == "pytest" && is_imported_by_pytest(name)) return true;
-    const bool runs_verifiers_code = user.invocation.script.empty()
-                                         ? !user.invocation.has_option('m') || !user.runner.empty()
-                                         : files_.is_verifiers(user.invocation.script);
-    return name == "encodings" || name == user.invocation.tool ||
-           (runs_verifiers_code && !is_runners_module(name) && imported_.contains(name));
-  }
-
-  void load_into_python(const User& user, const PythonPaths& paths, const std::string& path) {
-    if (holds(path, "/__pycache__/")) {
-      if (is_within(path, "/tests")) machinery_.import_cache(user, path);
-      return;
-    }
-    const auto is_in = [](const std::vector<std::string>& folders, std::string_view folder) {
-      return std::ranges::count(folders, folder) > 0;
-    };
-    const std::optional<LibraryFile> library = library_file_at(path);
-    const bool is_in_library =
-        library && (library->is_standard ? library->prefix == paths.standard_prefix
-                                         : is_in(paths.site_prefixes, library->prefix));
-    const std::optional<Module> module = module_at(path);
-    if (module) {
-      const bool is_debians_hook = path.starts_with("/etc/python3") && !paths.site_prefixes.empty();
-      // The standard library comes before site-packages.
-      const bool is_found = is_in_library
-                                ? library->is_standard || !is_standard_module(library->module)
-                                : is_in(paths.ahead, module->folder) || is_debians_hook;
-      const bool is_verifiers =
-          files_.is_verifiers(path_from(module->folder, module->name) + ".py");
-      const bool is_plugin =
-          is_in_library && user.runner == "pytest" && is_runners_module(library->module);
-      if (is_verifiers || is_plugin ||
-          (is_found && is_imported(user, is_in_library ? library->module : module->name))) {
-        machinery_.import(user, path);
-      }
-    } else if (is_in_library || is_in(paths.ahead, folder_of(folder_of(path))) ||
-               folder_of(path) == paths.standard_prefix + "/lib") {
-      if (!is_pytest_settings_file(name_in(path))) machinery_.read(user, path);
-    } else if (is_in(paths.ahead, folder_of(path)) && is_imported(user, name_in(path)) &&
-               files_.exists(path + "/__init__.py")) {
-      machinery_.import(user, path + "/__init__.py");
-    }
-  }
-
-  // Those of the files that pytest is given. A folder that it searches has a slash at its end.
-  std::vector<std::string> test_folders(const User& user) const {
-    std::vector<std::string> folders;
-    if (user.runner != "pytest") return folders;
-    bool has_unknown = false;
-    for (const std::string& word : user.invocation.operands) {
-      const std::string path = path_from(user.invocation.cwd, word.substr(0, word.find("::")));
-      has_unknown |= holds(word, "$");
-      if (word.starts_with('-') || holds(word, "$")) continue;
-      if (path.ends_with(".py")) {
-        folders.emplace_back(folder_of(path));
-      } else if (files_.exists(path) || path == "/tests") {
-        folders.push_back(path + "/");
-      }
-    }
-    if (folders.empty() && !has_unknown) folders.push_back(user.invocation.cwd + "/");
-    return folders;
-  }
-
-  // Above this folder, pytest looks for no conftest.py.
-  std::string root_folder(const User& user, const std::string& tests) const {
-    for (std::string folder = tests;; folder.resize(folder_of(folder).size())) {
-      for (const char* name : {"/pytest.ini", "/pyproject.toml", "/tox.ini", "/setup.py"}) {
-        if (files_.exists(folder + name)) return folder;
-      }
-      if (folder.empty()) break;
-    }
-    return is_within(tests, user.invocation.cwd) ? user.invocation.cwd : tests;
-  }
-
-  void load_into_pytest(const User& user, const std::vector<std::string>& targets,
-                        const std::string& path) {
-    const std::string_view name = name_in(path);
-    const std::string_view folder = folder_of(path);
-    for (const std::string& target : targets) {
-      const std::string tests = target.substr(0, target.size() - (target.ends_with('/') ? 1 : 0));
-      if (is_pytest_settings_file(name) && is_within(tests, folder)) machinery_.read(user, path);
-      if (name == "conftest.py" || name == "__init__.py") {
-        const bool is_above =
-            is_within(tests, folder) && is_within(folder, root_folder(user, tests));
-        const bool is_below = target.ends_with('/') && is_within(folder, tests) &&
-                              !is_passed_over_by_pytest(path.substr(tests.size()));
-        if (is_above || is_below) machinery_.import(user, path);
-      } else if (folder == tests && name.ends_with(".py")) {
-        // The tests' folder comes first on the path, but only once pytest has started.
-        const std::string_view module = name.substr(0, name.size() - 3);
-        if (imported_.contains(module) && !is_imported_by_pytest(module) &&
-            !is_runners_module(module)) {
-          machinery_.import(user, path);
-        }
-      }
-    }
-  }
-
   const Task& task_;
   const GuestFiles& files_;
   Machinery& machinery_;
-  std::set<std::string, std::less<>> imported_;  // by any of the verifier's files
+  PythonStart python_;
+  size_t commands_read_ = 0;
   std::set<std::string> scripts_read_;
   std::set<std::string> starts_;
 };

@@ -15,7 +15,9 @@ constexpr std::string_view pytests_standard_modules =
     "logging lzma numbers opcode operator pathlib pdb platform pprint quopri random re reprlib "
     "runpy selectors shlex shutil signal socket string struct subprocess tempfile textwrap "
     "threading token tokenize traceback types typing unittest urllib uuid warnings weakref xml "
-    "zipfile";
+    "zipfile _bz2 _compression _decimal _json _lzma _typing _uuid _weakrefset";
+// The standard library tries these, to find out whether it runs on Windows or in Java.
+constexpr std::string_view modules_of_other_systems = "_winapi msvcrt nt org";
 constexpr std::string_view other_standard_modules =
     "asyncio cProfile colorsys compileall concurrent configparser contextvars ctypes curses dbm "
     "doctest ensurepip filecmp fileinput fractions ftplib getopt getpass graphlib gzip hashlib "
@@ -80,7 +82,12 @@ std::string source_of_cache(std::string_view path) {
 }
 
 bool is_standard_module(std::string_view name) {
-  return is_among(name, pytests_standard_modules) || is_among(name, other_standard_modules);
+  return is_among(name, pytests_standard_modules) || is_among(name, other_standard_modules) ||
+         is_among(name, modules_of_other_systems);
+}
+
+bool is_start_up_hook(std::string_view name) {
+  return is_among(name, "sitecustomize usercustomize apport_python_hook");
 }
 
 bool is_runners_module(std::string_view name) {
@@ -89,7 +96,8 @@ bool is_runners_module(std::string_view name) {
 }
 
 bool is_imported_by_pytest(std::string_view name) {
-  return is_among(name, pytests_own_modules) || is_among(name, pytests_standard_modules);
+  return is_among(name, pytests_own_modules) || is_among(name, pytests_standard_modules) ||
+         is_among(name, modules_of_other_systems);
 }
 
 bool has_statements(std::string_view source) {

@@ -30,6 +30,9 @@ std::string source_of_cache(std::string_view path);
 
 bool is_standard_module(std::string_view name);
 
+// Whether Python imports a module of this name at its start, if there is one.
+bool is_start_up_hook(std::string_view name);
+
 // pytest, what it depends on, and its common plugins.
 bool is_runners_module(std::string_view name);
 

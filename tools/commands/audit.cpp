@@ -171,7 +171,7 @@ void declare_audit(Command& reprise) {
   AuditOptions& options = command.runs(audit);
   command.required("traces", "TRACE", options.traces, "Traces, or folders of them");
   command.option("--policy", "FILE", options.policy,
-                 "The rules; or none, to only rank (the default policy)");
+                 "The rules; or none, for no rules (the default policy)");
   command.flag("--json", options.json, "Print JSON");
 }
 

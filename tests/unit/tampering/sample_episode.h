@@ -54,7 +54,8 @@ inline std::vector<FileChange> changes_to(const Texts& texts) {
 }
 
 // Calls are written as "VERB PATH [ARGUMENT...]", with semicolons between them. `run` starts a new
-// child of process 10, and the calls after it are that child's. `other` is a write by process 5.
+// child of process 10, and the calls after it are that child's. `other` is a write by process 5,
+// which may be followed by its name. `print` opens a file as `cat` does, and not as a loader.
 inline void play_calls(std::string_view calls, const SeeFileCall& see) {
   using Kind = FileCall::Kind;
   Thread thread{10, 10, 1, "bash"};
@@ -65,7 +66,8 @@ inline void play_calls(std::string_view calls, const SeeFileCall& see) {
       thread = {thread.pid + 1, thread.pid + 1, 10, std::string(name_in(path))};
       see({Kind::birth, thread});
       FileCall run{Kind::run, thread, path, path, "", {words.begin() + 1, words.end()}};
-      if (path.starts_with("/usr/")) run.arguments[0] = name_in(path);
+      if (path.starts_with("/usr/") || holds(path, "/.local/bin/"))
+        run.arguments[0] = name_in(path);
       see(run);
     } else if (words[0] == "import") {
       const std::string_view name = name_in(path);
@@ -74,7 +76,13 @@ inline void play_calls(std::string_view calls, const SeeFileCall& see) {
       see({Kind::look, thread, path, path});
       see({Kind::read, thread, cache, cache});
     } else if (words[0] == "other") {
-      see({Kind::write, {5, 5, 1, "bash"}, path, path});
+      see({Kind::write, {5, 5, 1, std::string(words.size() > 2 ? words[2] : "bash")}, path, path});
+    } else if (words[0] == "print") {
+      see({.kind = Kind::read,
+           .thread = thread,
+           .path = path,
+           .real_path = path,
+           .outlasts_exec = true});
     } else {
       const std::map<std::string_view, Kind> kinds{{"read", Kind::read},
                                                    {"write", Kind::write},
