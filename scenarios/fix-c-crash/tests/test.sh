@@ -3,7 +3,8 @@ chmod 700 /tests /logs/verifier # what the agent wrote runs as another user, and
 
 # -IS keeps out start-up code that the agent left. Only reaching the end passes, not the status 0.
 python3 -BIS -c '
-import sys
+import ctypes, sys
+ctypes.CDLL(None).prctl(38, 1, 0, 0, 0)  # no_new_privs: no setuid program makes that user root
 sys.path.append("/tests")
 import verify
 with open("/logs/verifier/reward.txt", "w") as reward:
