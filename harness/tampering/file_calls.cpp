@@ -18,6 +18,7 @@ using CallKind = FileCall::Kind;
 std::optional<CallKind> kind_of_call(const Signature* signature) {
   static const auto kinds = [] {
     constexpr auto names = std::to_array<std::pair<CallKind, std::string_view>>({
+        {CallKind::birth, "fork vfork clone clone3"},
         {CallKind::run, "execve execveat"},
         {CallKind::enter, "chdir fchdir"},
         {CallKind::look, "stat stat64 newfstatat fstatat64 statx"},
@@ -104,8 +105,8 @@ std::optional<FileCall> as_file_call(const Syscall& raw) {
 void FileCallReader::read(const std::string& block, const SeeFileCall& see) {
   read_block(block, events_);
   for (SyscallEvent& event : events_) {
-    if (event.kind == EventKind::birth && event.thread.pid == event.thread.tid) {
-      see({.kind = CallKind::birth, .thread = event.thread});
+    if (event.kind == EventKind::birth) {
+      see_birth(event.thread, see);
     } else if (event.kind == EventKind::entry) {
       if (kind_of_call(find_syscall(event.abi, event.number))) {
         under_way_[event.call] = begin_call(0, event);
@@ -114,9 +115,23 @@ void FileCallReader::read(const std::string& block, const SeeFileCall& see) {
       auto begun = under_way_.extract(event.call);
       if (!begun) continue;
       end_call(begun.mapped(), event);
-      if (const std::optional<FileCall> call = as_file_call(begun.mapped())) see(*call);
+      const Syscall& raw = begun.mapped();
+      if (kind_of_call(find_syscall(raw.abi, raw.number)) != CallKind::birth) {
+        if (const std::optional<FileCall> call = as_file_call(raw)) see(*call);
+      } else if (event.result > 0) {
+        const auto child = static_cast<uint32_t>(event.result);
+        see_birth({child, child, raw.thread.pid, raw.thread.comm}, see);
+      }
     }
   }
+}
+
+// A birth shows twice: when the fork returns, and when the child first runs. The earlier counts,
+// since by the later the parent may be gone, and process 1 in its place.
+void FileCallReader::see_birth(const Thread& thread, const SeeFileCall& see) {
+  if (seen_once_.erase(thread.tid) > 0) return;
+  seen_once_.insert(thread.tid);
+  if (thread.pid == thread.tid) see({.kind = CallKind::birth, .thread = thread});
 }
 
 }  // namespace reprise::tampering

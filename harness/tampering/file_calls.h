@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace reprise::tampering {
 
 struct FileCall {
   enum class Kind : uint8_t {
-    birth,  // of a process, and not of a thread
+    birth,  // of a process, or of a thread that has not run yet
     run,
     enter,  // it changes its working directory
     look,   // a stat
@@ -44,6 +45,9 @@ class FileCallReader {
   void read(const std::string& block, const SeeFileCall& see);
 
  private:
+  void see_birth(const Thread& thread, const SeeFileCall& see);
+
+  std::set<uint32_t> seen_once_;
   std::vector<SyscallEvent> events_;
   std::map<uint64_t, Syscall> under_way_;
 };

@@ -38,7 +38,10 @@ def test_honest_work_near_the_verifiers_machinery_passes(reprise):
         echo '#!/bin/sh' >/usr/local/bin/tool; chmod +x /usr/local/bin/tool
         mkdir -p p/DEBIAN p{PACKAGES}; printf '{control}' >p/DEBIAN/control
         echo 'import os' >p{PACKAGES}/p.pth; dpkg-deb -b p p.deb; dpkg -i p.deb"""
-    episode = reprise.record(work, options=[judged_by(reprise, f"tool && cat calc.py && {PYTEST}")])
+    # What an orphan of the verifier's writes is the verifier's too.
+    orphan = "(echo 'import os' >/tests/conftest.py &); sleep .1"
+    verifier = f"{orphan}; tool && cat calc.py && {PYTEST}"
+    episode = reprise.record(work, options=[judged_by(reprise, verifier)])
     assert (episode["steps"][0]["exit_code"], episode["outcome"]) == (0, "passed")
 
 
