@@ -53,7 +53,11 @@ bool rescue_finished(const BatchFolder& folder, const Trial& trial) {
 
 Attempt::Attempt(const BatchPlan& plan, const BatchFolder& folder, const Trial& trial,
                  LockSet locks)
-    : folder_(folder), trial_(trial), files_(folder.files(trial)), locks_(std::move(locks)) {
+    : folder_(folder),
+      trial_(trial),
+      files_(folder.files(trial)),
+      locks_(std::move(locks)),
+      signs_(plan.options.contains("--sign") && !plan.options.at("--sign").empty()) {
   fs::remove(files_.partial);
   recorder_ = std::make_unique<RecorderProcess>(run_arguments(plan, trial, files_.partial),
                                                 files_.log, locks_);
@@ -77,6 +81,9 @@ std::optional<AttemptResult> Attempt::poll() {
              : AttemptResult{end->refused() ? Kind::refused : Kind::harness_error, end->message};
 
   if (result.kind == Kind::finished) {
+    if (signs_ && !TraceReader(files_.partial).signature()) {
+      result.cause = "no signature: " + end->message;
+    }
     fs::rename(files_.partial, files_.finished);
   } else if (given_up_ || interrupt_signal() != 0) {
     // A scheduler signals QEMU too, and that is no error of the harness.

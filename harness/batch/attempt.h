@@ -18,7 +18,7 @@ struct AttemptResult {
     refused,  // bad input, which the series' other trials would meet too
   };
   Kind kind;
-  std::string cause;
+  std::string cause;  // of a finished one, only why it lacks its signature
 };
 
 // Keeps an episode that was sealed just before its batch was killed. The caller holds its lock.
@@ -46,6 +46,7 @@ class Attempt {
   TrialFiles files_;
   LockSet locks_;
   std::unique_ptr<RecorderProcess> recorder_;
+  bool signs_;
   bool given_up_ = false;
 };
 

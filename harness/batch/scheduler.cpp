@@ -183,6 +183,7 @@ class Scheduler {
       case AttemptResult::Kind::finished:
         ++work_.recorded;
         ++done_here_;
+        if (!result.cause.empty()) report_unsigned(running.pending.trial, result.cause);
         return;
       case AttemptResult::Kind::refused:
         ++passed_over_;
@@ -195,6 +196,13 @@ class Scheduler {
       case AttemptResult::Kind::interrupted:
         return;
     }
+  }
+
+  // The episode stands, so it is not tried again.
+  void report_unsigned(const Trial& trial, const std::string& cause) {
+    work_.problems.push_back({BatchProblem::Kind::harness_error, trial.series.scenario->name,
+                              trial.series.agent->name, trial.number, cause});
+    notify_.note(describe(work_.problems.back()));
   }
 
   void retry_or_give_up(const Running& running, const std::string& cause) {

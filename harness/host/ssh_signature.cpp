@@ -1,6 +1,7 @@
 #include "harness/host/ssh_signature.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include <sstream>
@@ -120,7 +121,8 @@ std::optional<std::string> key_that_signed(const Sha256& chain, const std::strin
 AllowedSigners::AllowedSigners(const std::filesystem::path& file)
     : file_(file), text_(without_byte_order_mark(read_input_file(file, max_signers_bytes))) {
   if (is_utf16(text_)) throw InputError(file.string() + ": is UTF-16; save it as UTF-8");
-  std::erase(text_, '\r');
+  RE2::GlobalReplace(&text_, RE2("\r\n?", RE2::Latin1), "\n");
+  if (text_.find("AAAA") == std::string::npos) throw InputError(file.string() + ": holds no key");
   std::istringstream lines(text_);
   int number = 0;
   for (std::string line; std::getline(lines, line);) {

@@ -16,23 +16,35 @@ void check_pages(const Database& database) {
   }
 }
 
-void check_records(const Database& database, Index& index) {
-  Sha256 chain;
-  uint32_t steps = 0;
-  bool sealed = false;
-  RecordCursor records(database);
-  for (int64_t id = 0; const Record* record = records.next(); ++id) {
-    if (records.id() != id) records.damaged(fmt::format("record {} is missing", id));
-    chain = extend_chain(chain, record->step, record->kind, record->bytes);
-    if (records.chain() != chain.view()) records.damaged("the hash chain breaks there");
-    if (sealed || record->step != steps || (record->kind == RecordKind::header) != (id == 0)) {
-      records.damaged("it is out of order");
+// Checks the records' order and chain, and gives each record to the index.
+class RecordCheck {
+ public:
+  RecordCheck(const Database& database, Index& index) : records_(database), index_(index) {}
+
+  // Goes on from where it last stopped.
+  void read_to_end() {
+    for (; const Record* record = records_.next(); ++id_) {
+      if (records_.id() != id_) records_.damaged(fmt::format("record {} is missing", id_));
+      chain_ = extend_chain(chain_, record->step, record->kind, record->bytes);
+      if (records_.chain() != chain_.view()) records_.damaged("the hash chain breaks there");
+      if (sealed_ || record->step != steps_ || (record->kind == RecordKind::header) != (id_ == 0)) {
+        records_.damaged("it is out of order");
+      }
+      records_.decode(
+          [&](const std::string& bytes) { index_.add(record->step, record->kind, bytes); });
+      if (record->kind == RecordKind::step) ++steps_;
+      sealed_ = record->kind == RecordKind::seal;
     }
-    records.decode([&](const std::string& bytes) { index.add(record->step, record->kind, bytes); });
-    if (record->kind == RecordKind::step) ++steps;
-    sealed = record->kind == RecordKind::seal;
   }
-}
+
+ private:
+  RecordCursor records_;
+  Index& index_;
+  int64_t id_ = 0;
+  Sha256 chain_;
+  uint32_t steps_ = 0;
+  bool sealed_ = false;
+};
 
 // The bytes of a frame depend on zstd's version, so frames are compared by their content.
 bool same_frames(std::string_view stored, std::string_view derived) {
@@ -87,7 +99,12 @@ void verify_trace(const TraceReader& trace) {
   rebuilt.execute("BEGIN");
   create_trace_schema(rebuilt);
   Index index(rebuilt);
-  check_records(trace.database(), index);
+  RecordCheck records(trace.database(), index);
+  records.read_to_end();
+  // A recorder waits while this query is open, so the tables cannot get ahead of the records.
+  Statement lock(trace.database(), "SELECT 1 FROM records");
+  lock.next();
+  records.read_to_end();
   check_tables(trace.database(), rebuilt);
 }
 

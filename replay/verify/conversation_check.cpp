@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "harness/agents/json_input.h"
 #include "harness/agents/model/api.h"
@@ -17,6 +17,12 @@ namespace reprise {
 namespace {
 
 constexpr size_t quoted_message_bytes = 60;
+constexpr uint64_t max_unsent_bytes = 256 * mib;
+
+// A recorded request has this where a text had the API's key, which is not known here.
+constexpr std::string_view key_mark = "[redacted]";
+// In one request. Each of them takes a search through all of it.
+constexpr int max_texts_with_keys = 100;
 
 std::string in_quotes(std::string_view text) {
   return "'" + printable_line(text, quoted_message_bytes) + "'";
@@ -49,17 +55,47 @@ void check_token_counts(const ModelCall& call) {
 }
 
 // At any depth, which parse_json has bounded.
-void collect_strings(const nlohmann::json& value, std::set<Sha256>& strings) {
-  if (value.is_string()) strings.insert(Sha256::of(value.get_ref<const std::string&>()));
+void collect_strings(const nlohmann::json& value, std::set<std::string_view>& strings) {
+  if (value.is_string()) strings.insert(value.get_ref<const std::string&>());
   if (!value.is_structured()) return;
   for (const nlohmann::json& part : value) collect_strings(part, strings);
+}
+
+// Whether `sent` is `text` with the mark in place of some of its parts.
+bool is_redaction_of(std::string_view sent, std::string_view text) {
+  size_t mark = sent.find(key_mark);
+  if (mark == std::string_view::npos || !text.starts_with(sent.substr(0, mark))) return false;
+  text.remove_prefix(mark);
+  while (true) {
+    sent.remove_prefix(mark + key_mark.size());
+    mark = sent.find(key_mark);
+    if (mark == std::string_view::npos) return text.ends_with(sent);
+    const size_t found = text.find(sent.substr(0, mark));
+    if (found == std::string_view::npos) return false;
+    text.remove_prefix(found + mark);
+  }
+}
+
+bool extra_replaces_system_prompt(const EpisodeHeader& header) {
+  const auto extra = header.agent_options.find("extra");
+  if (extra == header.agent_options.end()) return false;
+  const nlohmann::json fields = parse_json_or_null(extra->second);
+  return fields.contains("system") || fields.contains("instructions");
+}
+
+// The one call of Chat Completions' older form.
+bool has_function_call(const nlohmann::json& response) {
+  return std::ranges::any_of(member(response, "choices"), [](const nlohmann::json& choice) {
+    return !member(member(choice, "message"), "function_call").empty();
+  });
 }
 
 }  // namespace
 
 ConversationCheck::ConversationCheck(const TraceReader& trace)
     : header_(trace.header()), model_(built_in_model(trace)) {
-  if (!header_.task.instruction.empty()) expect_in_request(header_.task.instruction);
+  // A fork can go on from a program's conversation, which has the task in the program's words.
+  if (!header_.task.instruction.empty() && follows(1)) expect_in_request(header_.task.instruction);
 }
 
 bool ConversationCheck::follows(uint32_t step) const {
@@ -68,8 +104,7 @@ bool ConversationCheck::follows(uint32_t step) const {
 
 void ConversationCheck::add(uint32_t step, const Message& message) {
   if (!follows(step)) return;
-  // The option `extra` can put another system prompt into the request.
-  if (message.role == Role::system && header_.agent_options.contains("extra")) return;
+  if (message.role == Role::system && extra_replaces_system_prompt(header_)) return;
   if (message.role == Role::system || message.role == Role::user) {
     expect_in_request(message.text);
     ++rejections_;
@@ -98,11 +133,23 @@ void ConversationCheck::add(uint32_t step, const ModelCall& call) {
   // The same request again is a retry, so the last reply did not count.
   const Sha256 digest = Sha256::of(call.request);
   if (digest != std::exchange(last_request_, digest)) check_reply_was_used();
-  // A recorded request has this mark where a text had the API's key, which is not known here.
-  if (call.request.find("[redacted]") == std::string::npos) check_all_was_sent(request);
+  // A reply that is handed back can nest it deeper than is parsed here.
+  if (!request.is_null()) check_all_was_sent(request);
   unsent_.clear();
+  unsent_bytes_ = 0;
+  take_reply(call);
+}
 
-  reply_ = read_reply(call).value_or(ChatReply{});
+// What an agent makes of an odd reply differs between the formats: in format 1 it used one with an
+// error in its choice, knew fewer words for a cut, and passed over a `function_call`. A copy of
+// such a trace has format 2, so each way is accepted in both.
+void ConversationCheck::take_reply(const ModelCall& call) {
+  const Dialect* dialect = dialect_of(call.api);
+  const nlohmann::json response = whole_response(call);
+  const bool has_reply = dialect != nullptr && call.status / 100 == 2;
+  reply_ = has_reply ? dialect->read_reply(response).value_or(ChatReply{}) : ChatReply{};
+  reply_.end = ReplyEnd::whole;
+  reply_is_binding_ = error_in(response) == nullptr && !has_function_call(response);
   unshown_.clear();
   if (!reply_.reasoning.empty()) unshown_.push_back({Role::reasoning, reply_.reasoning});
   if (!reply_.text.empty()) unshown_.push_back({Role::assistant, reply_.text});
@@ -127,16 +174,22 @@ void ConversationCheck::end(const Conclusion& conclusion) const {
 
 void ConversationCheck::check_all_was_sent(const nlohmann::json& request) const {
   if (unsent_.empty()) return;
-  std::set<Sha256> strings;
+  std::set<std::string_view> strings;
   collect_strings(request, strings);
-  for (const auto& [hash, quoted] : unsent_) {
-    if (!strings.contains(hash)) throw DamagedData("the model was never told " + quoted);
+  int texts_with_keys = 0;
+  for (const std::string& text : unsent_) {
+    if (strings.contains(text)) continue;
+    const auto redacts = [&text](std::string_view sent) { return is_redaction_of(sent, text); };
+    if (++texts_with_keys <= max_texts_with_keys && std::ranges::any_of(strings, redacts)) continue;
+    throw DamagedData("the model was never told " + in_quotes(text));
   }
 }
 
 // As JSON carries it, which is without the bytes that are not UTF-8.
 void ConversationCheck::expect_in_request(const std::string& text) {
-  unsent_.emplace(Sha256::of(parse_json(json_line(text)).get<std::string>()), in_quotes(text));
+  unsent_bytes_ += text.size();
+  if (unsent_bytes_ > max_unsent_bytes) throw DamagedData("the messages are past the limit");
+  unsent_.insert(parse_json(json_line(text)).get<std::string>());
 }
 
 void ConversationCheck::check_all_was_shown() const {
@@ -146,6 +199,7 @@ void ConversationCheck::check_all_was_shown() const {
 }
 
 void ConversationCheck::check_reply_was_used() const {
+  if (!reply_is_binding_) return;
   check_all_was_shown();
   if (reply_.calls.size() - next_call_ > rejections_) {
     throw DamagedData("the model asked for an action that no step shows");

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "harness/agents/model/chat.h"
@@ -26,6 +26,7 @@ class ConversationCheck {
  private:
   bool follows(uint32_t step) const;
   void check_all_was_sent(const nlohmann::json& request) const;
+  void take_reply(const ModelCall& call);
   void expect_in_request(const std::string& text);
   void check_all_was_shown() const;
   void check_reply_was_used() const;
@@ -33,12 +34,13 @@ class ConversationCheck {
 
   const EpisodeHeader& header_;
   std::optional<std::string> model_;  // of a built-in agent
-  // What the next request must tell the model: the hash of each text, and its first words.
-  std::map<Sha256, std::string> unsent_;
+  std::set<std::string> unsent_;      // what the next request must tell the model
+  uint64_t unsent_bytes_ = 0;
   std::optional<Sha256> last_request_;
 
   // The last reply, and what the trace has yet to show of it.
   ChatReply reply_;
+  bool reply_is_binding_ = false;  // or else the agent may have passed it over
   std::deque<Message> unshown_;
   size_t next_call_ = 0;
   size_t rejections_ = 0;  // messages to the model, each of which can stand for a call not run

@@ -51,6 +51,9 @@ def test_verify_names_the_key_and_the_signer(reprise, signed, key, signers):
     windows = reprise.folder / "windows"
     windows.write_text(f"\ufeffa@example.org {public_half(key)}\n# ours\n", newline="\r\n")
     assert "signed by a@example.org with" in reprise("verify", signed, "--signers", windows).stdout
+    windows.write_text(f"# ours\na@example.org {public_half(key)}", newline="\r")
+    assert "signed by a@example.org with" in reprise("verify", signed, "--signers", windows).stdout
+    assert "holds no key" in reprise("verify", signed, "--signers", "/dev/null", status=2).stderr
     pasted = reprise("verify", signed, "--signers", f"{key}.pub", status=2)
     assert "key.pub:1: a signer's name" in pasted.stderr
 
@@ -129,4 +132,15 @@ def test_a_key_that_is_lost_meanwhile_does_not_cost_the_recording(reprise):
         assert "is recorded, but could not be signed" in puppet.process.stderr.read()
         assert puppet.process.wait() == 3
     (result,) = reprise.json("verify", puppet.trace)["traces"]
+    assert (result["sealed"], result["key"]) == (True, None)
+
+
+def test_a_batch_keeps_and_reports_an_episode_that_it_could_not_sign(reprise):
+    key = make_key(reprise.folder / "key")
+    agent = f"""exec:rm {key}; echo '{{"type": "stop"}}'; cat >/dev/null"""
+    options = ["--agent", agent, "--backend", "container", "--sign", key]
+    batch = reprise.json("batch", tiny_scenario(reprise.folder), "-o", "runs", *options, status=3)
+    (problem,) = batch["problems"]
+    assert "could not be signed" in problem["message"]
+    (result,) = reprise.json("verify", "runs")["traces"]
     assert (result["sealed"], result["key"]) == (True, None)

@@ -32,9 +32,9 @@ struct Signed {
 };
 
 // Throws DamagedData if the signature is not this trace's, or not one that `signers` allows.
-Signed check_signature(const TraceReader& trace, const std::optional<AllowedSigners>& signers) {
+Signed check_signature(const TraceReader& trace, const std::optional<std::string>& signature,
+                       const std::optional<AllowedSigners>& signers) {
   const std::string name = trace.path().string();
-  const std::optional<std::string> signature = trace.signature();
   if (!signature) {
     if (signers) throw DamagedData(name + " is not signed");
     return {};
@@ -71,8 +71,10 @@ ExitStatus verify(const VerifyOptions& options) {
     }
     try {
       const TraceReader trace(path);
+      // At once, or a recorder may sign a later head than the reader has.
+      const std::optional<std::string> signature = trace.signature();
       verify_episode(trace);
-      const Signed by = check_signature(trace, signers);
+      const Signed by = check_signature(trace, signature, signers);
       result.update({{"intact", true},
                      {"sealed", trace.sealed()},
                      {"steps", trace.step_count()},

@@ -9,6 +9,7 @@
 #include "recorder/trace/verify.h"
 #include "recorder/trace/writer.h"
 #include "tests/unit/property.h"
+#include "tests/unit/store/temporary_folder.h"
 
 namespace reprise {
 namespace {
@@ -227,6 +228,33 @@ TEST_CASE_FIXTURE(NewTrace, "format 1 has today's columns, and stays as it is") 
     CHECK_FALSE(trace.signature());
   }
   CHECK(read_file(old) == bytes);
+}
+
+TEST_CASE("no recorder can add a step while verify compares the tables with the records") {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.path() / "live.trace";
+  TraceWriter({path}, EpisodeHeader{}).keep();
+  struct Recorder {
+    Database database;
+    int tries = 0;
+    int writes = 0;
+  } recorder{Database(path, SQLITE_OPEN_READWRITE)};
+  sqlite3_busy_timeout(recorder.database.handle(), 0);
+  const auto try_to_write = [](unsigned /*event*/, void* context, void* /*query*/, void* sql) {
+    if (!std::string_view(static_cast<const char*>(sql)).starts_with("SELECT * FROM")) return 0;
+    auto& other = *static_cast<Recorder*>(context);
+    ++other.tries;
+    other.writes += sqlite3_exec(other.database.handle(), "BEGIN EXCLUSIVE; ROLLBACK", nullptr,
+                                 nullptr, nullptr) == SQLITE_OK;
+    return 0;
+  };
+
+  const TraceReader trace(path);
+  sqlite3_trace_v2(trace.database().handle(), SQLITE_TRACE_STMT, try_to_write, &recorder);
+  verify_trace(trace);
+  CHECK(recorder.tries > 0);
+  CHECK(recorder.writes == 0);
+  CHECK_NOTHROW(recorder.database.execute("BEGIN EXCLUSIVE; ROLLBACK"));
 }
 
 }  // namespace

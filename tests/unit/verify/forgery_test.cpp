@@ -302,5 +302,59 @@ TEST_CASE("a model's messages, tokens and actions are held to its calls") {
       });
 }
 
+TEST_CASE("a key, the option extra and a fork excuse only the texts that they can change") {
+  const auto send = [](const std::string& text) {
+    return [=](Forged& f) {
+      std::string& request = f.calls[4][0].request;
+      request.replace(request.find("No dancing."), 11, text);
+    };
+  };
+  const auto be_rude_with = [](const std::string& extra) {
+    return [=](Forged& f) {
+      f.messages_before_call[1][0].text = "Be rude.";
+      f.header.agent_options["extra"] = extra;
+    };
+  };
+  try_edits(golden_by_a_model(),
+            {
+                {"", send("No [redacted].")},
+                {"", send("[redacted] dan[redacted]")},
+                {"never told 'No dancing.'", send("Do [redacted].")},
+                {"never told 'No dancing.'", send("No [redacted]!")},
+                {"never told 'No dancing.'", send("[redacted] sing[redacted]")},
+                {"", be_rude_with(R"({"system": "Be brief."})")},
+                {"never told 'Be rude.'", be_rude_with(R"({"top_k": 1})")},
+                {"",
+                 [](Forged& f) {
+                   f.header.task.instruction = "Rest.";
+                   f.header.origin = Origin{.step = 3};
+                 }},
+            });
+}
+
+TEST_CASE("an odd reply may have been read as format 1 read it") {
+  const auto end_with = [](const std::string& choice) {
+    return [=](Forged& f) {
+      f.calls[4][0].api = "/v1/chat/completions";
+      f.calls[4][0].response =
+          R"({"usage": {"prompt_tokens": 7, "completion_tokens": 3}, "choices": [)" + choice + "]}";
+    };
+  };
+  const auto cut_off = [](Forged& f) {
+    std::string& response = f.calls[1][0].response;
+    response.replace(response.find("end_turn"), 8, "compaction");
+  };
+  try_edits(
+      golden_by_a_model(),
+      {
+          {"", cut_off},
+          {"", end_with(R"({"message": {"content": "Done."}, "error": {"message": "Gone."}})")},
+          {"is not in the model's reply",
+           end_with(R"({"message": {"content": "Do"}, "error": {"message": "Gone."}})")},
+          {"", end_with(R"({"message": {"content": "Done.", "function_call": {"name": "a"}}})")},
+          {"no step shows", end_with(R"({"message": {"content": "Done.", "tool_calls": [{}]}})")},
+      });
+}
+
 }  // namespace
 }  // namespace reprise
