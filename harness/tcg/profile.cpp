@@ -33,7 +33,8 @@ std::vector<std::string> qemu_options(const Store& store, const Machine& machine
   // Snapshots do not hold RDRAND's generator, ERMS makes touching memory seven times slower, and
   // TCG lacks the other three.
   options.add("-cpu", "Haswell-noTSX,-rdrand,-erms,-pcid,-invpcid,-tsc-deadline");
-  options.add("-icount", "shift=0,sleep=off")
+  const uint32_t shift = start == vm::Start::boot ? profile_of(machine).boot_shift : 0;
+  options.add("-icount", fmt::format("shift={},sleep=off", shift))
       .add("-rtc", "base=2026-01-01T00:00:00,clock=vm")
       .add("-seed", "1");
   if (start != vm::Start::boot) return options.add("-serial", "null").list();

@@ -16,6 +16,10 @@ struct Profile {
   // many of those ticks make a nanosecond.
   uint32_t ticks_per_ns;
 
+  // While it boots, an instruction is 2^boot_shift ticks. The kernel spins for a tenth of a second
+  // to measure its timer, and a fast core would take most of the boot's time for that.
+  uint32_t boot_shift;
+
   // Whether the probe gives the host back the RAM and disk that the guest has freed. That changes
   // what those pages hold, and so the digests.
   bool releases_free_pages;
@@ -24,8 +28,16 @@ struct Profile {
 };
 
 inline constexpr auto profiles = std::to_array<Profile>({
-    {.number = 1, .ticks_per_ns = 1, .releases_free_pages = false, .narrows_inode_numbers = false},
-    {.number = 2, .ticks_per_ns = 6, .releases_free_pages = true, .narrows_inode_numbers = true},
+    {.number = 1,
+     .ticks_per_ns = 1,
+     .boot_shift = 0,
+     .releases_free_pages = false,
+     .narrows_inode_numbers = false},
+    {.number = 2,
+     .ticks_per_ns = 6,
+     .boot_shift = 4,
+     .releases_free_pages = true,
+     .narrows_inode_numbers = true},
 });
 
 // New episodes get this one.

@@ -1,5 +1,6 @@
 #include "harness/tcg/snapshot.h"
 
+#include <endian.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -47,6 +48,25 @@ vm::SymbolTable boot(const Store& store, const Machine& machine, const fs::path&
   return symbols;
 }
 
+// QEMU's clock is a bias plus the count of instructions, shifted. Episodes run without the boot's
+// shift, so what that added has to go into the bias, or the clock would jump back.
+void keep_clock_without_shift(const fs::path& devices_file, uint32_t boot_shift) {
+  using namespace std::string_view_literals;
+  constexpr std::string_view section = "\x05\x0ctimer/icount\0\0\0\1"sv;  // with its version
+  struct {
+    uint64_t bias, instructions;  // big-endian
+  } clock{};
+  std::string devices = read_file(devices_file);
+  const size_t found = devices.find(section);
+  if (found == std::string::npos) throw HostError("this QEMU saves its clock in an unknown way");
+  const size_t offset = found + section.size();
+  devices.copy(reinterpret_cast<char*>(&clock), sizeof clock, offset);
+  const uint64_t instructions = be64toh(clock.instructions);
+  clock.bias = htobe64(be64toh(clock.bias) + (instructions << boot_shift) - instructions);
+  devices.replace(offset, sizeof clock, reinterpret_cast<const char*>(&clock), sizeof clock);
+  write_file(devices_file, devices);
+}
+
 std::vector<size_t> pages_with_data(const fs::path& path) {
   std::vector<size_t> pages;
   for (const auto [start, end] : data_extents(path)) {
@@ -78,9 +98,11 @@ Sha256 hash_snapshot(const fs::path& folder, const Machine& machine) {
 Sha256 boot_to_snapshot(const Store& store, const Machine& machine) {
   const Scratch scratch = store.scratch();
   const fs::path& snapshot = scratch.path();
+  const Profile& profile = profile_of(machine);
   const vm::BootedKernel kernel(store, machine, snapshot, boot(store, machine, snapshot));
-  patch_kernel(kernel, profile_of(machine), machine.faults);
-  write_file(snapshot / layout_file, write_layout(describe_kernel(kernel, profile_of(machine))));
+  keep_clock_without_shift(snapshot / vm::devices_file, profile.boot_shift);
+  patch_kernel(kernel, profile, machine.faults);
+  write_file(snapshot / layout_file, write_layout(describe_kernel(kernel, profile)));
   const Sha256 digest = hash_snapshot(snapshot, machine);
   store.adopt_snapshot(snapshot, digest);
   return digest;

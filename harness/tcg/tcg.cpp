@@ -18,7 +18,9 @@ namespace fs = std::filesystem;
 
 Sha256 obtain_snapshot(const Store& store, const Machine& machine, const std::string& qemu_version,
                        const Notify& notify) {
-  return vm::obtain_snapshot(store, machine, qemu_version, notify,
+  const std::string circumstances = fmt::format(
+      "{} {}", qemu_version, fmt::join(qemu_options(store, machine, vm::Start::boot), " "));
+  return vm::obtain_snapshot(store, machine, circumstances, notify,
                              [&] { return boot_to_snapshot(store, machine); });
 }
 
