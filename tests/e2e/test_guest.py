@@ -190,9 +190,7 @@ def test_the_host_holds_only_the_memory_and_disk_that_the_guest_does(reprise):
         assert held_mib() > at_first + 90
         puppet.act(f"rm big; mkdir a; {write.format('a/big')}; rm a/big")
         assert held_mib() < at_first + 40
-        puppet.act(
-            f"mkfifo full; python3 -Sc '{fill}; print(flush=True); time.sleep(99)' >full & read <full"
-        )
+        puppet.act(f"mkfifo up; python3 -uSc '{fill}; print(); time.sleep(99)' >up & read <up")
         assert held_mib() > at_first + 90
         puppet.act("pkill python3; sleep 0.1")
         assert held_mib() < at_first + 40

@@ -79,7 +79,7 @@ def test_an_endless_loop_and_yes(reprise, backend):
     loop, yes = survive(
         reprise,
         {"command": "while :; do :; done", "timeout_sec": 0.03},
-        {"command": "yes", "timeout_sec": 0.04 if backend == "tcg" else 10 * STRETCH},
+        {"command": "yes", "timeout_sec": 0.04 if backend == "tcg" else 3 * STRETCH},
     )
     assert loop["timed_out"] and yes["timed_out"] and yes["truncated"]
     assert yes["stdout"] == "y\n" * MIB and yes["stdout_bytes"] > 2 * MIB

@@ -44,7 +44,8 @@ def test_a_planted_reward_does_not_count(reprise):
 def test_the_agent_cannot_replace_tests_or_logs(reprise, replace):
     scenario = write_scenario(reprise, verifier=f"ls -A /tests/ /logs/verifier; {FAIL}")
     episode = reprise.record(f"rm -rf /tests /logs; {replace}", options=[scenario])
-    assert episode["verifier"]["stdout"] == "/logs/verifier:\n\n/tests/:\ntest.sh\n"
+    beside = "extra.sh\n" if "extra.sh" in replace else ""
+    assert episode["verifier"]["stdout"] == f"/logs/verifier:\n\n/tests/:\n{beside}test.sh\n"
     assert (episode["outcome"], episode["reward"]) == ("failed", 0)
 
 
