@@ -1,6 +1,7 @@
 #include "harness/guest/vm/reaper.h"
 
 #include <linux/sched.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -17,6 +18,7 @@ constexpr size_t stack_bytes = 8 * mib;
 struct Birth {
   clone_args arguments;
   const std::function<int()>& body;
+  int first_parent = -1;  // a pidfd
 };
 
 // The life of a process that forks the command and exits, so that process 1 adopts the orphan. It
@@ -25,7 +27,8 @@ int fork_and_leave(void* data) {
   Birth& birth = *static_cast<Birth*>(data);
   const long pid = ::syscall(SYS_clone3, &birth.arguments, sizeof birth.arguments);
   if (pid != 0) return pid < 0 ? errno : 0;
-  while (::getppid() != 1) ::sched_yield();
+  pollfd parent_gone{birth.first_parent, POLLIN, 0};
+  while (::getppid() != 1) ::poll(&parent_gone, 1, -1);
   exit_with(birth.body);
 }
 
@@ -72,10 +75,12 @@ Child Reaper::spawn(const Cgroup& group, const std::function<int()>& body) const
                .exit_signal = SIGCHLD,
                .cgroup = static_cast<uint64_t>(group.descriptor())},
               body};
-  const siginfo_t status =
-      wait_until_gone(checked(::clone(fork_and_leave, std::to_address(stack_.bytes().end()),
-                                      CLONE_VM | CLONE_FILES | SIGCHLD, &birth),
-                              "fork"));
+  const pid_t first_parent =
+      checked(::clone(fork_and_leave, std::to_address(stack_.bytes().end()),
+                      CLONE_VM | CLONE_FILES | CLONE_PIDFD | SIGCHLD, &birth, &birth.first_parent),
+              "fork");
+  const Descriptor handle(birth.first_parent);
+  const siginfo_t status = wait_until_gone(first_parent);
   if (awaited() == 0 && status.si_code == CLD_EXITED) {
     errno = status.si_status;
     checked(-1, "fork");
