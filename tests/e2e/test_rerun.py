@@ -62,15 +62,15 @@ def test_to_a_container_and_back_gives_the_same_digests(reprise, solved):
     reprise.assert_replays(back)
 
 
-@pytest.mark.parametrize("action", ["true", "mkdir /tests /logs/verifier; touch /tests/planted"])
+@pytest.mark.parametrize("action", ["true", "mkdir /tests; touch /tests/planted"])
 def test_the_verifiers_own_folders_are_no_difference_in_a_container(reprise, action):
     verifier = f"""chmod 700 /tests /logs/verifier
-                   touch /tests/cache /logs/note /logs/artifacts/kept /tests.txt; {PASS}"""
+                   touch /tests/cache /logs/{{verifier/own,note,artifacts/kept}} /tests.txt; {PASS}"""
     exact = reprise.record(action, options=[write_scenario(reprise, verifier=verifier)])
     real = reprise.json("rerun", exact["trace"], "--backend", "container", "-o", "real.trace")
     for episode in exact, real:
         paths = {change["path"] for change in episode["verifier"]["changes"]}
-        assert paths - {"/tests"} == {"/logs/artifacts/kept", "/tests.txt"}
+        assert paths - {"/tests"} == {"/logs/artifacts/kept", "/logs/note", "/tests.txt"}
     assert real["parts_at"] is None
     reprise("diff", exact["trace"], "real.trace")
 

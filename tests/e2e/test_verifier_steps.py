@@ -28,6 +28,8 @@ def test_the_verifier_reads_the_last_output_and_the_changes(reprise):
 
 
 def test_other_verifiers_are_told_nothing(reprise):
-    folder = write_scenario(reprise, verifier=f"ls /logs; {PASS}")
+    folder = write_scenario(
+        reprise, verifier=f"find /logs -mindepth 1 -printf '%P\\n' | sort; {PASS}"
+    )
     episode = reprise.record("true", options=[folder])
-    assert episode["verifier"]["stdout"].split() == ["agent", "artifacts", "verifier"]
+    assert episode["verifier"]["stdout"].split() == ["agent", "artifacts", "episode", "verifier"]

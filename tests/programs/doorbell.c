@@ -11,12 +11,14 @@ int main(void) {
       ".byte 0x0f, 0x1f, 0x84, 0x00, 0x52, 0x50, 1, 2\n"
       ".byte 0x0f, 0x1f, 0x84, 0x00, 0x52, 0x50, 1, 3\n");
   puts("rang");
-  const char* paths[] = {"/dev/mem", "/dev/pmem1", "/proc/1/mem", "/proc/1/root/"};
+  if (mknod("/tmp/mem", S_IFCHR | 0600, makedev(1, 1)) != 0) puts("made no device");
+  if (mknod("/tmp/disk", S_IFBLK | 0600, makedev(259, 1)) != 0) puts("made no device");
+  const char* paths[] = {"/tmp/mem",   "/tmp/disk",   "/dev/mem",
+                         "/dev/pmem1", "/proc/1/mem", "/proc/1/root/"};
   for (unsigned i = 0; i < sizeof paths / sizeof *paths; ++i) {
     if (open(paths[i], O_RDONLY) >= 0) printf("opened %s\n", paths[i]);
   }
   char first;
   if (read(open("/proc/kcore", O_RDONLY), &first, 1) > 0) puts("read /proc/kcore");
-  if (mknod("/tmp/mem", S_IFCHR | 0600, makedev(1, 1)) == 0) puts("made a device");
   return 0;
 }
