@@ -40,10 +40,10 @@ struct Shell {
     for (std::string before, name, braced, fallback;
          expanded.size() < max_word_bytes &&
          RE2::Consume(&rest, reference, &before, &name, &braced, &fallback);) {
-      const auto found = variables.find(name + braced);
-      expanded += before + (name + braced == "PWD"     ? cwd
-                            : found != variables.end() ? found->second
-                                                       : fallback);
+      name += braced;
+      const auto found = variables.find(name);
+      expanded += before;
+      expanded += name == "PWD" ? cwd : found != variables.end() ? found->second : fallback;
     }
     return expanded.append(rest.data(), rest.size());
   }

@@ -65,7 +65,8 @@ def test_to_a_container_and_back_gives_the_same_digests(reprise, solved):
 @pytest.mark.parametrize("action", ["true", "mkdir /tests; touch /tests/planted"])
 def test_the_verifiers_own_folders_are_no_difference_in_a_container(reprise, action):
     verifier = f"""chmod 700 /tests /logs/verifier
-                   touch /tests/cache /logs/{{verifier/own,note,artifacts/kept}} /tests.txt; {PASS}"""
+                   touch /tests/cache /logs/{{verifier/own,note,artifacts/kept}} /tests.txt
+                   {PASS}"""
     exact = reprise.record(action, options=[write_scenario(reprise, verifier=verifier)])
     real = reprise.json("rerun", exact["trace"], "--backend", "container", "-o", "real.trace")
     for episode in exact, real:

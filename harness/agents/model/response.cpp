@@ -23,7 +23,7 @@ std::optional<ChatReply> reply_in(const ModelCall& call, const json& response) {
   return dialect->read_reply(response);
 }
 
-const json& error_or_whole(const json& response) {
+json error_or_whole(const json& response) {
   const json* error = error_in(response);
   return error != nullptr ? *error : response;
 }
