@@ -135,8 +135,8 @@ def test_commands_have_dockers_defaults(reprise, backend):
         ),
         ("unshare --user true 2>&1", "unshare: unshare failed: Operation not permitted\n"),
         (
-            "mknod zero c 1 5 && head -c 2 zero; mknod memory c 1 1 && head -c 1 memory 2>&1",
-            "\0\0head: cannot open 'memory' for reading: Operation not permitted\n",
+            "mknod zero c 1 5 && head -c 2 zero; mknod log c 1 11 && tee log 2>&1",
+            "\0\0tee: log: Operation not permitted\n",
         ),
         (
             "mkdir new; head -c 3M /dev/zero > new/file; du -xsk new | awk '{print ($1 > 3000)}';"
