@@ -11,6 +11,7 @@
 #include "harness/vm/boot_files.h"
 #include "harness/vm/machine_files.h"
 #include "recorder/digest/page_tree.h"
+#include "recorder/probe/doorbell.h"
 #include "recorder/system/files.h"
 #include "recorder/system/mapping.h"
 
@@ -30,6 +31,27 @@ vm::SymbolTable set_up_guest(vm::Qemu& qemu, const Machine& machine) {
   return vm::symbol_table(names, read_boot_report(qemu.receive_unless_interrupted().bytes));
 }
 
+// QEMU's clock is a bias plus the count of instructions, shifted. Episodes run without the boot's
+// shift, so what that added has to go into the bias, or the clock would jump back. How many
+// landings the CPU passed before it stopped depends on the host, so those count without the shift.
+void keep_clock_without_shift(const fs::path& devices_file, uint32_t boot_shift,
+                              uint64_t landings) {
+  using namespace std::string_view_literals;
+  constexpr std::string_view section = "\x05\x0ctimer/icount\0\0\0\1"sv;  // with its version
+  struct {
+    uint64_t bias, instructions;  // big-endian
+  } clock{};
+  std::string devices = read_file(devices_file);
+  const size_t found = devices.find(section);
+  if (found == std::string::npos) throw HostError("this QEMU saves its clock in an unknown way");
+  const size_t offset = found + section.size();
+  devices.copy(reinterpret_cast<char*>(&clock), sizeof clock, offset);
+  const uint64_t instructions = be64toh(clock.instructions) - (landings * instructions_per_landing);
+  clock.bias = htobe64(be64toh(clock.bias) + (instructions << boot_shift) - instructions);
+  devices.replace(offset, sizeof clock, reinterpret_cast<const char*>(&clock), sizeof clock);
+  write_file(devices_file, devices);
+}
+
 // Leaves the machine's RAM, disk and devices in `snapshot`.
 vm::SymbolTable boot(const Store& store, const Machine& machine, const fs::path& snapshot) {
   const Scratch work = store.scratch();
@@ -45,26 +67,10 @@ vm::SymbolTable boot(const Store& store, const Machine& machine, const fs::path&
     monitor.wait_until_stopped();
     monitor.save_devices(vm::devices_descriptor);
   });
+  uint64_t landings = 0;
+  for (; qemu.has_input(); ++landings) qemu.receive();
+  keep_clock_without_shift(snapshot / vm::devices_file, profile_of(machine).boot_shift, landings);
   return symbols;
-}
-
-// QEMU's clock is a bias plus the count of instructions, shifted. Episodes run without the boot's
-// shift, so what that added has to go into the bias, or the clock would jump back.
-void keep_clock_without_shift(const fs::path& devices_file, uint32_t boot_shift) {
-  using namespace std::string_view_literals;
-  constexpr std::string_view section = "\x05\x0ctimer/icount\0\0\0\1"sv;  // with its version
-  struct {
-    uint64_t bias, instructions;  // big-endian
-  } clock{};
-  std::string devices = read_file(devices_file);
-  const size_t found = devices.find(section);
-  if (found == std::string::npos) throw HostError("this QEMU saves its clock in an unknown way");
-  const size_t offset = found + section.size();
-  devices.copy(reinterpret_cast<char*>(&clock), sizeof clock, offset);
-  const uint64_t instructions = be64toh(clock.instructions);
-  clock.bias = htobe64(be64toh(clock.bias) + (instructions << boot_shift) - instructions);
-  devices.replace(offset, sizeof clock, reinterpret_cast<const char*>(&clock), sizeof clock);
-  write_file(devices_file, devices);
 }
 
 std::vector<size_t> pages_with_data(const fs::path& path) {
@@ -100,7 +106,6 @@ Sha256 boot_to_snapshot(const Store& store, const Machine& machine) {
   const fs::path& snapshot = scratch.path();
   const Profile& profile = profile_of(machine);
   const vm::BootedKernel kernel(store, machine, snapshot, boot(store, machine, snapshot));
-  keep_clock_without_shift(snapshot / vm::devices_file, profile.boot_shift);
   patch_kernel(kernel, profile, machine.faults);
   write_file(snapshot / layout_file, write_layout(describe_kernel(kernel, profile)));
   const Sha256 digest = hash_snapshot(snapshot, machine);

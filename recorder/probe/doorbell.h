@@ -16,6 +16,7 @@ namespace reprise {
 
 inline constexpr uint8_t doorbell_version = 1;
 inline constexpr int landing_count = 14;
+inline constexpr uint64_t instructions_per_landing = 2;  // the marker, and a jump to the next
 
 enum class Marker : uint8_t { ring = 1, landing = 2, fetch = 3 };
 

@@ -95,6 +95,8 @@ void Probe::ring() {
 // has more to say.
 void Probe::landing() {
   if (!landings_passed_ || !rung_by_daemon()) return;
+  // At the end of a boot, the harness counts them.
+  if (!booted_) send_frame(link_descriptor, FrameKind::land);
   pollfd harness{link_descriptor, POLLIN, 0};
   ::poll(&harness, 1, 2 << (*landings_passed_)++);
 }
