@@ -10,9 +10,9 @@ namespace reprise::guest {
 
 inline constexpr uint64_t max_open_files = 1'048'576;
 
-// Docker has no such limit. This one stops a fork bomb a little before the memory runs out.
+// Docker has no such limit. This one stops a shell's fork bomb well before the memory runs out.
 constexpr uint64_t max_processes(uint64_t memory_bytes) {
-  return std::max<uint64_t>(2048, memory_bytes / (128 * kib));
+  return std::max<uint64_t>(2048, memory_bytes / (512 * kib));
 }
 
 }  // namespace reprise::guest

@@ -147,7 +147,7 @@ def test_a_100_mb_file_each_way(reprise):
 def test_a_fork_bomb(reprise):
     bomb = ":() { :|:& }; : 2>/dev/null"
     count = "cat /sys/fs/cgroup/pids.peak"
-    options = ["--gap", 0.02, "--memory", "256M"]
+    options = ["--gap", 0.02, "--memory", "1G"]
     _, peak = survive(reprise, f"{bomb}; sleep 0.3", count, options=options)
     assert 500 < int(peak["stdout"]) < 2100
 
