@@ -56,15 +56,21 @@ embed = generator(
 
 embed_binary = find_program('tools/build/embed-binary')
 
-# Each folder is one target, which links only with the folders that it may use.
+# Each folder is one library or several. `layers` has each with what it may use.
+layers = {}
 subdir('recorder')
 subdir('harness')
 subdir('replay')
 subdir('scoring')
 subdir('tools')
 
+# A library that is linked whole, with no more than it may use, must leave no name undefined.
+foreach name, parts : layers
+  shared_library('check-' + name, link_whole: parts[0], dependencies: parts[1])
+endforeach
+
 # Declared here so that it is built as build/reprise.
-reprise = executable('reprise', tools_sources, dependencies: [replay, scoring, dependency('CLI11'), dependency('zlib')], install: true)
+reprise = executable('reprise', tools_sources, dependencies: [replay, scoring, dependency('CLI11')], install: true)
 
 data = get_option('datadir')
 foreach command, path : {

@@ -1,27 +1,11 @@
-harness_sources = []
-harness_needs = [recorder, json, libarchive, re2, threads]
-
-subdir('host')
 subdir('guest')
-subdir('store')
-subdir('images')
-subdir('gc')
-subdir('scenario')
-subdir('agents')
-subdir('sandbox')
-subdir('vm')
-subdir('tcg')
-subdir('kvm')
-subdir('container')
-subdir('backends')
-subdir('checkpoints')
-subdir('network')
-subdir('policy')
-subdir('tampering')
-subdir('episode')
-subdir('batch')
 
-harness = declare_dependency(
-  link_with: static_library('harness', harness_sources, dependencies: harness_needs),
-  dependencies: harness_needs,
-)
+# Each layer is a library, which may use those before it. Its file sets `sources`, and adds to `needs`.
+needs = [recorder]
+foreach layer : ['host', 'store', 'machine', 'perimeter', 'scenario', 'agents', 'episode', 'batch']
+  subdir(layer)
+  library = static_library(layer, sources, dependencies: needs)
+  layers += {layer: [library, needs]}
+  needs = [declare_dependency(link_with: library, dependencies: needs)]
+endforeach
+harness = needs[0]

@@ -1,15 +1,16 @@
-replay_sources = files('divergence.cpp', 'replay.cpp', 'syscall_comparison.cpp')
-replay_needs = [harness]
+replay_sources = files('fork.cpp', 'replay.cpp', 'resume.cpp')
+replay_needs = [harness, dependency('zlib')]
 
 subdir('diff')
-subdir('fork')
+subdir('export')
 subdir('inspect')
 subdir('pack')
+subdir('query')
 subdir('regrade')
+subdir('report')
 subdir('rerun')
 subdir('verify')
 
-replay = declare_dependency(
-  link_with: static_library('replay', replay_sources, dependencies: replay_needs),
-  dependencies: replay_needs,
-)
+library = static_library('replay', replay_sources, dependencies: replay_needs)
+layers += {'replay': [library, replay_needs]}
+replay = declare_dependency(link_with: library, dependencies: replay_needs)

@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "harness/backends/backends.h"
-#include "harness/checkpoints/timeline.h"
+#include "harness/machine/backends.h"
+#include "harness/machine/history/timeline.h"
 #include "harness/episode/episode.h"
-#include "harness/episode/tally.h"
+#include "recorder/trace/tally.h"
 #include "harness/store/trace_notes.h"
 #include "recorder/syscalls/block.h"
 #include "recorder/trace/model_codec.h"
 #include "recorder/trace/writer.h"
-#include "replay/syscall_comparison.h"
+#include "harness/machine/history/syscall_comparison.h"
 #include "replay/verify/verify.h"
 
 namespace reprise {
@@ -51,10 +51,10 @@ class Replay {
         record_(records_.next()),
         syscalls_([this](auto& events) { return next_block(events); }, common_data_bytes) {}
 
-  ReplayResult run(const Notify& notify) {
+  ReplayResult run(const Caller& caller) {
     try {
       for (; record_ != nullptr; record_ = records_.next()) {
-        notify.progress(fmt::format("replaying step {} of {}", steps_, trace_.step_count()));
+        caller.progress(fmt::format("replaying step {} of {}", steps_, trace_.step_count()));
         follow_record();
       }
       return {steps_};
@@ -151,14 +151,14 @@ class Replay {
 
 ReplayResult replay_and_copy(const TraceReader& trace, Timeline& timeline,
                              const EpisodeHeader& header, const ReplayCopy& wanted,
-                             const Notify& notify) {
+                             const Caller& caller) {
   const uint64_t recorded_bytes = trace.header().capture.max_data_bytes;
   const uint64_t wanted_bytes = header.capture.max_data_bytes;
   TraceWriter copy(wanted.destination, header);
   const auto common_bytes = recorded_bytes != wanted_bytes
                                 ? std::optional(std::min(recorded_bytes, wanted_bytes))
                                 : std::nullopt;
-  ReplayResult result = Replay(trace, timeline, &copy, common_bytes).run(notify);
+  ReplayResult result = Replay(trace, timeline, &copy, common_bytes).run(caller);
   if (result.divergence) return result;
   copy.keep();
   sign_trace(copy, wanted.signing_key);
@@ -167,11 +167,11 @@ ReplayResult replay_and_copy(const TraceReader& trace, Timeline& timeline,
 
 }  // namespace
 
-ReplayResult replay_trace(const Store& store, const TraceReader& trace, const Notify& notify,
+ReplayResult replay_trace(const Store& store, const TraceReader& trace, const Caller& caller,
                           const std::optional<ReplayCopy>& copy, Checkpoints checkpoints) {
   verify_episode(trace);
   EpisodeHeader header = trace.header();
-  const Backend& backend = find_backend(header.backend);
+  const Backend& backend = find_backend(header.spec.backend);
   if (!backend.exact_replay) {
     throw InputError(fmt::format(
         "a trace of the back end {} is not bit-exact, so it cannot be replayed; `reprise rerun "
@@ -184,12 +184,12 @@ ReplayResult replay_trace(const Store& store, const TraceReader& trace, const No
       Statement(trace.database(), "SELECT 1 FROM steps WHERE kind = 'rollback'").next()) {
     checkpoints = Checkpoints::temporary;
   }
-  Timeline timeline(store, header, checkpoints, notify);
+  Timeline timeline(store, header, checkpoints, caller);
   timeline.start();
   note_trace(store, trace.path(), header.machine);
-  if (!copy) return Replay(trace, timeline, nullptr, std::nullopt).run(notify);
+  if (!copy) return Replay(trace, timeline, nullptr, std::nullopt).run(caller);
   note_trace(store, copy->destination.path, header.machine);
-  return replay_and_copy(trace, timeline, header, *copy, notify);
+  return replay_and_copy(trace, timeline, header, *copy, caller);
 }
 
 }  // namespace reprise

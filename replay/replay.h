@@ -3,12 +3,12 @@
 
 #include <optional>
 
-#include "harness/checkpoints/mode.h"
+#include "harness/machine/history/mode.h"
 #include "harness/host/ssh_signature.h"
 #include "harness/store/store.h"
 #include "recorder/trace/destination.h"
 #include "recorder/trace/reader.h"
-#include "replay/divergence.h"
+#include "harness/machine/history/divergence.h"
 
 namespace reprise {
 
@@ -25,7 +25,7 @@ struct ReplayResult {
 };
 
 // Verifies the trace first, so a damaged or forged one is DamagedData and never a divergence.
-ReplayResult replay_trace(const Store& store, const TraceReader& trace, const Notify& notify,
+ReplayResult replay_trace(const Store& store, const TraceReader& trace, const Caller& caller,
                           const std::optional<ReplayCopy>& copy = std::nullopt,
                           Checkpoints checkpoints = Checkpoints::none);
 

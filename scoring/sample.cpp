@@ -17,8 +17,8 @@ namespace {
 constexpr size_t max_reruns_in_a_row = 100;
 
 std::string agent_name(const EpisodeHeader& header) {
-  std::string name = header.agent;
-  for (const auto& [key, value] : header.agent_options) name += fmt::format(" {}={}", key, value);
+  std::string name = header.spec.agent;
+  for (const auto& [key, value] : header.spec.agent_options) name += fmt::format(" {}={}", key, value);
   return name;
 }
 
@@ -97,9 +97,9 @@ Sample read_sample(const TraceReader& trace) {
   Sample sample{.trace = trace.path(),
                 .task = header.task.name,
                 .agent = agent_name(header),
-                .seed = header.seed,
+                .seed = header.spec.seed,
                 .scenario_digest = header.task.digest,
-                .backend = header.backend,
+                .backend = header.spec.backend,
                 .outcome = conclusion.outcome,
                 .reward = conclusion.reward,
                 .error = conclusion.error,

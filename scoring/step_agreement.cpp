@@ -13,7 +13,7 @@ constexpr size_t kept_action_bytes = 200;
 std::optional<Step> next_agent_step(const TraceReader& trace, uint32_t& index) {
   while (index < trace.step_count()) {
     Step step = trace.step(index++);
-    if (is_tasks_step(step)) continue;
+    if (step.actor == Actor::task) continue;
     step.action.intent.clear();  // it never reaches the guest
     return step;
   }

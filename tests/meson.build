@@ -1,23 +1,4 @@
-unit_sources = files('unit/main.cpp')
-foreach area : [
-  'agents',
-  'batch',
-  'checkpoints',
-  'decoder',
-  'diff',
-  'episode',
-  'inspect',
-  'network',
-  'policy',
-  'recorder',
-  'scenario',
-  'scoring',
-  'store',
-  'tampering',
-  'verify',
-]
-  subdir('unit' / area)
-endforeach
+subdir('unit')
 
 unit_tests = executable(
   'unit-tests',

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/system/errors.h"
 #include "tools/cli/failure.h"
 #include "tools/cli/terminal.h"

@@ -37,11 +37,7 @@ tools_sources = files(
 )
 tools_sources += embed.process('commands/completion.sh', 'commands/manual.roff')
 
-subdir('export')
 subdir('mcp')
-subdir('query')
-subdir('report')
 subdir('rerun')
 subdir('scenario')
-subdir('scores')
 subdir('view')

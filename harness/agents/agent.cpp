@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/agents/model/keys.h"
+#include "harness/host/api_keys.h"
 #include "harness/agents/model/model_agent.h"
 #include "harness/agents/options.h"
 #include "harness/agents/program/program_agent.h"

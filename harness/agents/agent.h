@@ -8,7 +8,7 @@
 #include <string>
 #include <variant>
 
-#include "harness/host/notify.h"
+#include "harness/host/caller.h"
 #include "recorder/model/conversation.h"
 #include "recorder/model/episode.h"
 #include "recorder/model/step.h"
@@ -27,9 +27,9 @@ class Turn {
   virtual std::chrono::steady_clock::time_point deadline() const = 0;
 
   // Time lost to a provider's failures and retries. It is not charged, so the deadline moves.
-  virtual void excuse(std::chrono::nanoseconds lost) = 0;
+  virtual void extend_deadline(std::chrono::nanoseconds by) = 0;
 
-  // The deadline that no excuse moves.
+  // The wall-clock limit. Retries do not extend it.
   virtual std::chrono::steady_clock::time_point wall_deadline() const = 0;
 
   // Whether the token budget is used up. The loop asks between turns; an agent that calls its model
@@ -74,7 +74,7 @@ struct AgentRequest {
   std::map<std::string, std::string> options;  // from --agent-option; a trace holds them
   std::string instruction;
   std::optional<Action> solution;
-  Notify notify;
+  Caller caller;
   std::shared_ptr<RecordedReplies> recorded_replies;  // in place of the model, which is not called
   std::vector<PastStep> history;
   std::string hint;  // what the user adds to the history

@@ -1,13 +1,9 @@
-harness_sources += files(
+sources = files(
   'action_json.cpp',
   'agent.cpp',
-  'json_input.cpp',
-  'line_buffer.cpp',
   'model/anthropic_chat.cpp',
   'model/event_stream.cpp',
   'model/exchange.cpp',
-  'model/http_post.cpp',
-  'model/keys.cpp',
   'model/model_agent.cpp',
   'model/openai_chat.cpp',
   'model/prompt_watch.cpp',
@@ -30,4 +26,4 @@ harness_sources += files(
   'step_text.cpp',
   'tool_table.cpp',
 )
-harness_needs += [dependency('libcurl'), dependency('cpp-httplib')]
+needs += [dependency('cpp-httplib')]

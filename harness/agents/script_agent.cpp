@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/agents/action_json.h"
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 

@@ -1,6 +1,6 @@
 #include "harness/batch/attempt.h"
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/system/errors.h"
 #include "recorder/trace/reader.h"
 

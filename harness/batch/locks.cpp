@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/codec/sha256.h"
 #include "recorder/system/errors.h"
 

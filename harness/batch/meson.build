@@ -1,4 +1,4 @@
-harness_sources += files(
+sources = files(
   'attempt.cpp',
   'capacity.cpp',
   'folder.cpp',
@@ -13,4 +13,4 @@ harness_sources += files(
   'suite.cpp',
   'summary.cpp',
 )
-harness_sources += embed.process('first_default_policy.toml')
+sources += embed.process('first_default_policy.toml')

@@ -9,7 +9,7 @@
 #include <iomanip>
 #include <sstream>
 
-#include "harness/sandbox/sizes.h"
+#include "harness/machine/sizes.h"
 #include "recorder/codec/sha256.h"
 
 namespace reprise {

@@ -1,7 +1,7 @@
 #include "harness/batch/policy_digest.h"
 
 #include "first_default_policy.toml.h"
-#include "harness/policy/policy.h"
+#include "harness/perimeter/policy/policy.h"
 #include "recorder/codec/sha256.h"
 
 namespace reprise {

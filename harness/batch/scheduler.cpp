@@ -10,7 +10,7 @@
 #include "harness/batch/attempt.h"
 #include "harness/batch/capacity.h"
 #include "harness/batch/progress.h"
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -52,11 +52,11 @@ bool take_place(LockSet& locks, const BatchAgent& agent) {
 class Scheduler {
  public:
   Scheduler(const BatchPlan& plan, const BatchFolder& folder, const BatchLimits& limits,
-            const Notify& notify)
+            const Caller& caller)
       : plan_(plan),
         folder_(folder),
         limits_(limits),
-        notify_(notify),
+        notify_(caller),
         at_start_(count_episodes(plan, folder)) {
     for (const BatchAgent& agent : plan.agents) lanes_.push_back({&agent, {plan, agent}});
   }
@@ -69,11 +69,11 @@ class Scheduler {
       relieve_memory();
     }
     if (!running_.empty() && !full_disk_) {
-      notify_.note("winding up; the same command resumes the batch");
+      caller_.note("winding up; the same command resumes the batch");
     }
     for (const Running& running : running_) running.attempt->interrupt();
     while (!running_.empty()) wait_and_collect();
-    notify_.progress("");
+    caller_.progress("");
     if (full_disk_) throw HostError(*full_disk_);
     return std::move(work_);
   }
@@ -161,7 +161,7 @@ class Scheduler {
     if (result.kind != AttemptResult::Kind::interrupted) return settle(youngest, result);
 
     const Trial& trial = youngest.pending.trial;
-    notify_.note(fmt::format("memory is short, so {}, {}, trial {} will run again later",
+    caller_.note(fmt::format("memory is short, so {}, {}, trial {} will run again later",
                              trial.series.scenario->name, trial.series.agent->name, trial.number));
     ++work_.given_up;
     halve_company(youngest.pending.need, running_.size());
@@ -202,7 +202,7 @@ class Scheduler {
   void report_unsigned(const Trial& trial, const std::string& cause) {
     work_.problems.push_back({BatchProblem::Kind::harness_error, trial.series.scenario->name,
                               trial.series.agent->name, trial.number, cause});
-    notify_.note(describe(work_.problems.back()));
+    caller_.note(describe(work_.problems.back()));
   }
 
   void retry_or_give_up(const Running& running, const std::string& cause) {
@@ -211,7 +211,7 @@ class Scheduler {
     const BatchProblem problem{BatchProblem::Kind::harness_error, trial.series.scenario->name,
                                trial.series.agent->name, trial.number, cause};
     ++work_.harness_errors;
-    notify_.note(fmt::format("attempt {} of {} failed: {}", failures + 1, limits_.retries + 1,
+    caller_.note(fmt::format("attempt {} of {} failed: {}", failures + 1, limits_.retries + 1,
                              describe(problem)));
     if (failures < limits_.retries)
       return running.lane->waiting.push_back({trial, need, failures + 1});
@@ -223,12 +223,12 @@ class Scheduler {
     if (!refused_.insert(series).second) return;
     work_.problems.push_back({BatchProblem::Kind::bad_input, series.scenario->name,
                               series.agent->name, std::nullopt, cause});
-    notify_.note(describe(work_.problems.back()));
+    caller_.note(describe(work_.problems.back()));
   }
 
   void note_other_batch() {
     if (!std::exchange(met_other_batch_, true)) {
-      notify_.note("another batch is at work in this folder; the two share the episodes");
+      caller_.note("another batch is at work in this folder; the two share the episodes");
     }
   }
 
@@ -240,14 +240,14 @@ class Scheduler {
                        .running = running_.size(),
                        .errors = work_.harness_errors,
                        .elapsed = std::chrono::ceil<std::chrono::seconds>(Clock::now() - began_)});
-    if (line != shown_line_) notify_.progress(line);
+    if (line != shown_line_) caller_.progress(line);
     shown_line_ = std::move(line);
   }
 
   const BatchPlan& plan_;
   const BatchFolder& folder_;
   const BatchLimits& limits_;
-  const Notify& notify_;
+  const Caller& caller_;
   const EpisodeCount at_start_;
   const Clock::time_point began_ = Clock::now();
 
@@ -267,8 +267,8 @@ class Scheduler {
 }  // namespace
 
 BatchWork record_batch(const BatchPlan& plan, const BatchFolder& folder, const BatchLimits& limits,
-                       const Notify& notify) {
-  return Scheduler(plan, folder, limits, notify).run();
+                       const Caller& caller) {
+  return Scheduler(plan, folder, limits, caller).run();
 }
 
 }  // namespace reprise

@@ -23,6 +23,6 @@ struct BatchWork {
 // Episodes that another batch is recording are waited for. After an interrupt it returns once the
 // running ones have wound up. If a disk is full, it winds them up and throws HostError.
 BatchWork record_batch(const BatchPlan& plan, const BatchFolder& folder, const BatchLimits& limits,
-                       const Notify& notify);
+                       const Caller& caller);
 
 }  // namespace reprise

@@ -44,7 +44,7 @@ std::vector<std::string> sbatch_arguments(const JobArray& array) {
 
 }  // namespace
 
-uint64_t submit(const JobArray& array, const Notify& notify) {
+uint64_t submit(const JobArray& array, const Caller& caller) {
   if (!find_program("sbatch")) throw HostError("--slurm needs sbatch, which is not on PATH");
   fs::create_directories(array.log_folder);
   const Descriptor script = make_memory_file("job");
@@ -57,7 +57,7 @@ uint64_t submit(const JobArray& array, const Notify& notify) {
     if (const auto number = number_from<uint64_t>(line.substr(0, line.find(';')))) {
       job = *number;
     } else {
-      notify.note(line);
+      caller.note(line);
     }
   };
   run_program({.arguments = sbatch_arguments(array), .descriptors = {{STDIN_FILENO, script.get()}}},

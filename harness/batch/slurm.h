@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/host/notify.h"
+#include "harness/host/caller.h"
 
 namespace reprise {
 
@@ -20,6 +20,6 @@ struct JobArray {
 };
 
 // Returns the array's job id. Throws HostError with what sbatch said.
-uint64_t submit(const JobArray& array, const Notify& notify);
+uint64_t submit(const JobArray& array, const Caller& caller);
 
 }  // namespace reprise

@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "harness/scenario/scenario.h"
 #include "recorder/system/errors.h"
 
@@ -81,7 +81,7 @@ void refuse_namesakes(std::vector<SuiteEntry>& entries) {
 }  // namespace
 
 std::vector<SuiteEntry> find_scenarios(const fs::path& suite, const Selection& selection,
-                                       const Environment& granted, const Notify& notify) {
+                                       const Environment& granted, const Caller& caller) {
   if (std::error_code ignored; !fs::is_directory(suite, ignored)) {
     throw InputError(suite.string() + ": is not a folder");
   }
@@ -108,7 +108,7 @@ std::vector<SuiteEntry> find_scenarios(const fs::path& suite, const Selection& s
   }
   for (const std::string& glob : selection.exclude) {
     if (!used.contains(glob)) {
-      notify.note(fmt::format("--exclude: '{}' matches nothing in {}", glob, suite.string()));
+      caller.note(fmt::format("--exclude: '{}' matches nothing in {}", glob, suite.string()));
     }
   }
   if (entries.empty()) throw InputError("--exclude leaves no scenario of " + suite.string());

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/host/notify.h"
+#include "harness/host/caller.h"
 #include "recorder/model/action.h"
 
 namespace reprise {
@@ -31,6 +31,6 @@ struct Selection {
 // In order of their paths. Throws InputError if there is none, or none for one of `include`.
 std::vector<SuiteEntry> find_scenarios(const std::filesystem::path& suite,
                                        const Selection& selection, const Environment& granted,
-                                       const Notify& notify);
+                                       const Caller& caller);
 
 }  // namespace reprise

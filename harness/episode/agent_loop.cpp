@@ -1,7 +1,7 @@
 #include "harness/episode/agent_loop.h"
 
 #include "harness/agents/model/response.h"
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/trace/model_codec.h"
 #include "recorder/trace/sink.h"
 

@@ -35,7 +35,7 @@ class AgentLoop final : private Turn {
   std::chrono::steady_clock::time_point wall_deadline() const override {
     return budget_.wall_deadline;
   }
-  void excuse(std::chrono::nanoseconds lost) override { turn_began_ += lost; }
+  void extend_deadline(std::chrono::nanoseconds lost) override { turn_began_ += lost; }
   bool out_of_tokens() const override { return budget_.tokens && tokens_ >= *budget_.tokens; }
   void record(const Message& message) override;
   void record(const ModelCall& call) override;

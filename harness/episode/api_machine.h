@@ -15,7 +15,7 @@ class ApiMachine {
 
  private:
   const EpisodeHeader& header_;
-  const Notify silent_;
+  const Caller silent_;
   Timeline timeline_;
   DiscardingSink discarded_{0};
   Guest guest_;

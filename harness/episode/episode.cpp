@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "harness/agents/tool_table.h"
-#include "harness/backends/backends.h"
+#include "harness/machine/backends.h"
 #include "harness/episode/agent_loop.h"
 #include "harness/episode/perimeter.h"
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "harness/host/version.h"
-#include "harness/policy/links.h"
-#include "harness/sandbox/sizes.h"
+#include "harness/perimeter/policy/links.h"
+#include "harness/machine/sizes.h"
 #include "harness/store/trace_notes.h"
 #include "recorder/decoder/default_plan.h"
 #include "recorder/trace/writer.h"
@@ -59,13 +59,13 @@ class Episode {
     if (trace_.step_count() == 0) steps_.set_up({wall_deadline()});
 
     Budget budget{
-        .steps = header_.max_steps, .tokens = header_.max_tokens, .wall_deadline = wall_deadline()};
+        .steps = header_.spec.max_steps, .tokens = header_.spec.max_tokens, .wall_deadline = wall_deadline()};
     if (task_.agent_timeout) budget.time = steps_.stretched(*task_.agent_timeout);
     agent_end_reason_ = loop_.emplace(steps_, trace_, budget).run(agent);
 
     Conclusion conclusion{.outcome = Outcome::unscored};
     if (task_.verifier && !steps_.stopped()) {
-      conclusion = conclude(steps_.verify(*task_.verifier, {wall_deadline()}), header_.reward);
+      conclusion = conclude(steps_.verify(*task_.verifier, {wall_deadline()}), header_.spec.reward);
     }
     return steps_.stopped() ? Conclusion{.outcome = Outcome::stopped, .reward = 0} : conclusion;
   }
@@ -86,7 +86,7 @@ class Episode {
 }  // namespace
 
 EpisodeHeader plan_episode(const Store& store, const Scenario& scenario,
-                           const EpisodeSettings& settings, const Notify& notify) {
+                           const EpisodeSettings& settings, const Caller& caller) {
   Machine machine{
       .memory_bytes =
           settings.memory_bytes.value_or(scenario.memory_bytes.value_or(default_memory_bytes)),
@@ -96,7 +96,7 @@ EpisodeHeader plan_episode(const Store& store, const Scenario& scenario,
   check_sizes(machine.memory_bytes, machine.disk_bytes);
   check_perimeter(
       {.backend = settings.backend, .task = scenario.task, .policies = settings.policies});
-  const Image image = obtain_image(store, scenario.image, notify);
+  const Image image = obtain_image(store, scenario.image, caller);
   machine.image = image.root;
 
   EpisodeHeader header{.backend = settings.backend,
@@ -114,12 +114,12 @@ EpisodeHeader plan_episode(const Store& store, const Scenario& scenario,
                        .reward = settings.reward,
                        .policies = settings.policies};
   settings.host.apply_to(header);
-  prepare_machine(store, header, notify);
-  header.date = settings.date.value_or(header.provenance.recorded_at);
+  prepare_machine(store, header, caller);
+  header.spec.date = settings.date.value_or(header.provenance.recorded_at);
   return header;
 }
 
-void prepare_machine(const Store& store, EpisodeHeader& header, const Notify& notify) {
+void prepare_machine(const Store& store, EpisodeHeader& header, const Caller& caller) {
   Machine machine{.memory_bytes = header.machine.memory_bytes,
                   .disk_bytes = header.machine.disk_bytes,
                   .image = header.machine.image,
@@ -127,7 +127,7 @@ void prepare_machine(const Store& store, EpisodeHeader& header, const Notify& no
                   .cpus = header.machine.cpus};
   Provenance provenance{.reprise_version = std::string(reprise_version()),
                         .image_name = header.provenance.image_name};
-  find_backend(header.backend).prepare(store, machine, provenance, notify);
+  find_backend(header.spec.backend).prepare(store, machine, provenance, caller);
   provenance.recorded_at =
       std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   header.machine = machine;
@@ -137,46 +137,46 @@ void prepare_machine(const Store& store, EpisodeHeader& header, const Notify& no
 
 Conclusion record_episode(const Store& store, const Scenario& scenario,
                           const EpisodeSettings& settings, Agent& agent,
-                          const TraceDestination& destination, const Notify& notify) {
+                          const TraceDestination& destination, const Caller& caller) {
   destination.check();
-  return record_episode(store, plan_episode(store, scenario, settings, notify), settings.host,
-                        agent, destination, notify, scenario.notices);
+  return record_episode(store, plan_episode(store, scenario, settings, caller), settings.host,
+                        agent, destination, caller, scenario.notices);
 }
 
 Conclusion record_episode(const Store& store, const EpisodeHeader& header,
                           const HostSettings& settings, Agent& agent,
-                          const TraceDestination& destination, const Notify& notify,
+                          const TraceDestination& destination, const Caller& caller,
                           const std::vector<Finding>& notices) {
-  Timeline timeline(store, header, checkpoints_for(header, settings), notify);
+  Timeline timeline(store, header, checkpoints_for(header, settings), caller);
   timeline.start();
   note_trace(store, destination.path, header.machine);
   TraceWriter trace(destination, header);
-  StepRunner steps(store, timeline, trace, header, settings, notify);
+  StepRunner steps(store, timeline, trace, header, settings, caller);
   for (const Finding& notice : notices) {
-    if (notice.rule != "one_cpu" || !find_backend(header.backend).gives_cpus) steps.note(notice);
+    if (notice.rule != "one_cpu" || !find_backend(header.spec.backend).gives_cpus) steps.note(notice);
   }
-  return finish_episode(steps, trace, header, settings, agent, notify);
+  return finish_episode(steps, trace, header, settings, agent, caller);
 }
 
 Checkpoints checkpoints_for(const EpisodeHeader& header, const HostSettings& settings) {
   check_perimeter(header);
-  const bool has_tool = toolset_of(header.agent_options) == Toolset::with_rollback;
+  const bool has_tool = toolset_of(header.spec.agent_options) == Toolset::with_rollback;
   const bool keeps = settings.checkpoints == Checkpoints::kept;
-  if ((has_tool || keeps) && !find_backend(header.backend).restores) {
+  if ((has_tool || keeps) && !find_backend(header.spec.backend).restores) {
     throw InputError(fmt::format("{}: the back end {} cannot go back to a step",
                                  keeps ? "--checkpoints" : "--agent-option rollback",
-                                 header.backend));
+                                 header.spec.backend));
   }
   const bool rolls_back = has_tool || policy_of(header).rolls_back();
   return rolls_back && !keeps ? Checkpoints::temporary : settings.checkpoints;
 }
 
 Conclusion finish_episode(StepRunner& steps, TraceWriter& trace, const EpisodeHeader& header,
-                          const HostSettings& settings, Agent& agent, const Notify& notify) {
+                          const HostSettings& settings, Agent& agent, const Caller& caller) {
   trace.keep();
   Episode episode(steps, trace, header, settings);
   Conclusion conclusion = episode.play(agent);
-  notify.progress("");
+  caller.progress("");
   trace.seal(conclusion);
   agent.finish(conclusion, episode.unseen_step());
   sign_trace(trace, settings.signing_key);

@@ -1,70 +1,109 @@
-// Records one episode: the set-up, the agent's steps, the verifier and the seal.
+// An episode that can be held: it stands still between calls, and its holder decides what is next.
 #pragma once
 
-#include <chrono>
+#include <exception>
+#include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
-#include "harness/agents/agent.h"
 #include "harness/episode/host_settings.h"
-#include "harness/scenario/scenario.h"
-#include "harness/store/store.h"
+#include "harness/episode/reward.h"
+#include "harness/host/caller.h"
+#include "recorder/model/conversation.h"
+#include "recorder/model/episode.h"
+#include "recorder/model/step.h"
 #include "recorder/trace/destination.h"
 
 namespace reprise {
 
-class StepRunner;
-class TraceWriter;
+class Budget;
+class Console;
+class Store;
+class TraceReader;
 
-// What is set here overrides the scenario.
-struct EpisodeSettings {
-  std::string backend = "tcg";
-  std::string agent;  // its name and options, for the trace
-  std::map<std::string, std::string> agent_options;
-  uint64_t seed = 0;
-  std::optional<std::chrono::sys_seconds> date;  // none: now
-  uint64_t max_data_bytes = head_data_bytes;
-  std::optional<uint64_t> memory_bytes;
-  std::optional<uint64_t> disk_bytes;
-  GuestNs gap{1'000'000'000};
-  double timeout_multiplier = 1;
-  std::optional<uint64_t> max_steps;
-  std::optional<uint64_t> max_tokens;
-  std::optional<GuestNs> agent_timeout;
-  std::optional<std::string> reward;  // the name of the one that counts
-  std::vector<std::string> policies;  // as in EpisodeHeader
-  Faults faults;
-  HostSettings host;
+// How one step is taken, apart from its action.
+struct StepOptions {
+  Actor actor = Actor::agent;  // only the agent's steps spend its budgets
+  // Ends this step as `interrupted`, and the episode goes on.
+  std::optional<Cancellation> cancellation;
+  // Does the same once the action has run for so much guest time.
+  std::optional<GuestNs> cancel_after;
+  Console* console = nullptr;  // for the tool `terminal`
 };
 
-// The header of a new episode. What the store lacks is made.
-EpisodeHeader plan_episode(const Store& store, const Scenario& scenario,
-                           const EpisodeSettings& settings, const Notify& notify);
+// One thread must hold it from start to end, since its machine dies with the thread that started
+// it. Only `cancel` may be called from another. The store must outlive it.
+//
+// Once a call has thrown, the machine is of no more use, and the holder calls `abort`.
+class Episode {
+ public:
+  // Starts the machine and the trace. `set_up` comes next. What these three throw leaves the
+  // destination as it was. The notices become findings.
+  static Episode open(const Store& store, EpisodeHeader header, HostSettings host,
+                      const TraceDestination& destination, const Caller& caller,
+                      const std::vector<Finding>& notices = {});
 
-// Keeps the header's image, sizes and faults, and fills in the rest of its machine and provenance
-// for its back end, as this Reprise would today.
-void prepare_machine(const Store& store, EpisodeHeader& header, const Notify& notify);
+  // Goes on after a step of `origin`, which must outlive it, in a new trace that begins with the
+  // steps up to that one. replay/resume.h checks the origin and makes the header.
+  static Episode resume(const Store& store, const TraceReader& origin, uint32_t step,
+                        EpisodeHeader header, HostSettings host,
+                        const TraceDestination& destination, const Caller& caller);
 
-// What goes wrong before the first step is thrown, and leaves the destination as it was. From then
-// on the trace is sealed whatever happens, and the conclusion says what did.
-Conclusion record_episode(const Store& store, const Scenario& scenario,
-                          const EpisodeSettings& settings, Agent& agent,
-                          const TraceDestination& destination, const Notify& notify);
+  // The same, but its steps are recorded nowhere, and it needs no seal.
+  static Episode look_at(const Store& store, const TraceReader& origin, uint32_t step,
+                         EpisodeHeader header, HostSettings host, const Caller& caller);
 
-// The same from a header.
-Conclusion record_episode(const Store& store, const EpisodeHeader& header,
-                          const HostSettings& settings, Agent& agent,
-                          const TraceDestination& destination, const Notify& notify,
-                          const std::vector<Finding>& notices = {});
+  Episode(Episode&&) noexcept;
+  // An episode that is not sealed yet is sealed as `interrupted`.
+  ~Episode();
 
-// Takes an episode from where it stands to its seal, with the set-up if that is not in the trace.
-Conclusion finish_episode(StepRunner& steps, TraceWriter& trace, const EpisodeHeader& header,
-                          const HostSettings& settings, Agent& agent, const Notify& notify);
+  const EpisodeHeader& header() const;
+  const Caller& caller() const;
+  uint32_t step_count() const;
 
-// Does nothing without a key. A failure is a HostError, and leaves the trace whole and unsigned.
-void sign_trace(TraceWriter& trace, const std::optional<SigningKey>& key);
+  // Takes step 0, unless the episode was resumed. Throws HostError if the task's set-up fails.
+  void set_up();
 
-// An episode that may roll back gets temporary checkpoints if it is to keep none. Throws InputError
-// if its back end cannot do what it asks for.
-Checkpoints checkpoints_for(const EpisodeHeader& header, const HostSettings& settings);
+  // Why the agent may take no further step: `policy`, or the budget that is spent. None if it may.
+  std::optional<std::string> end_reason() const;
+
+  // The agent's budgets. Its time runs from the end of one step to the start of the next, too.
+  Budget& budget();
+
+  // Any tool: that is also how time passes, jobs run, files are copied and steps are rolled back.
+  // An action that may not run is a step that fails. If the policy undoes the step, this returns
+  // the rollback that follows it. After the verifier's step, an action has the verifier's view.
+  Step act(const Action& action, const StepOptions& options = {});
+
+  // These go into the trace, between steps. The caller is told of a finding.
+  void record(const Message& message);
+  void record(const ModelCall& call);
+  void record(const Finding& finding);
+
+  // Takes the verifier's step, once, and says what the episode comes to. Without a verifier, or
+  // after the policy has stopped the episode, it takes no step.
+  const Conclusion& verify();
+
+  // Verifies if that is still to do, and then seals and signs the trace. A failure of the verifier
+  // is in the conclusion. It throws only if the trace cannot be sealed or signed.
+  Conclusion finish(const std::string& end_reason);
+
+  // Seals the trace after a failure: as `interrupted` for Interrupted, and else as `harness_error`.
+  Conclusion abort(const std::exception_ptr& failure);
+
+  // The step in progress and any later one throw Interrupted. This cancels the caller's
+  // Cancellation, so each episode of a process needs a Caller of its own.
+  void cancel() const;
+
+  // For an episode from `look_at`: back to the state after a step of its origin.
+  void go_to(uint32_t step);
+
+ private:
+  struct Parts;
+  explicit Episode(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
 
 }  // namespace reprise

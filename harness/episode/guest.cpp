@@ -4,8 +4,8 @@
 
 #include "harness/episode/console.h"
 #include "harness/episode/perimeter.h"
-#include "harness/host/interrupt.h"
-#include "harness/network/delivery.h"
+#include "harness/host/cancellation.h"
+#include "harness/perimeter/network/delivery.h"
 #include "recorder/codec/message.h"
 #include "recorder/schema/protocol.capnp.h"
 #include "recorder/trace/record.h"
@@ -181,7 +181,7 @@ void Guest::show_progress() const {
   std::string_view output = tally_.command().out.kept;
   if (output.ends_with('\n')) output.remove_suffix(1);
   output.remove_prefix(output.size() - std::min(output.size(), most_bytes));
-  notify_.progress(fmt::format("step {}, {:.1f} s: {}", trace_.step_count(),
+  caller_.progress(fmt::format("step {}, {:.1f} s: {}", trace_.step_count(),
                                tally_.command().duration.seconds(),
                                output.substr(output.rfind('\n') + 1)));
 }

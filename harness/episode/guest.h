@@ -5,9 +5,9 @@
 #include <optional>
 #include <utility>
 
-#include "harness/checkpoints/timeline.h"
-#include "harness/episode/tally.h"
-#include "harness/host/notify.h"
+#include "harness/machine/history/timeline.h"
+#include "recorder/trace/tally.h"
+#include "harness/host/caller.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -70,8 +70,8 @@ class GuestPanic : public HostError {
 class Guest {
  public:
   // Without a perimeter, nothing answers the guest's requests.
-  Guest(Timeline& timeline, TraceSink& trace, Perimeter* perimeter, const Notify& notify)
-      : timeline_(timeline), trace_(trace), perimeter_(perimeter), notify_(notify) {}
+  Guest(Timeline& timeline, TraceSink& trace, Perimeter* perimeter, const Caller& caller)
+      : timeline_(timeline), trace_(trace), perimeter_(perimeter), notify_(caller) {}
 
   void begin(uint64_t seed, std::chrono::sys_seconds date, bool deny_io_uring);
 
@@ -109,7 +109,7 @@ class Guest {
   Timeline& timeline_;
   TraceSink& trace_;
   Perimeter* perimeter_;
-  const Notify& notify_;
+  const Caller& caller_;
   Tally tally_;
   std::vector<Loss> losses_;
 };

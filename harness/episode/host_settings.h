@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <chrono>
 
-#include "harness/checkpoints/mode.h"
+#include "harness/machine/history/mode.h"
 #include "harness/host/ssh_signature.h"
-#include "harness/network/settings.h"
-#include "harness/policy/contacts.h"
+#include "harness/perimeter/network/settings.h"
+#include "harness/perimeter/policy/contacts.h"
 #include "recorder/model/episode.h"
 
 namespace reprise {
@@ -28,10 +28,10 @@ struct HostSettings {
   // Gives the header this network, and its task the credentials' placeholders.
   void apply_to(EpisodeHeader& header) const {
     for (const std::string& host : allowed_hosts) {
-      header.network = std::max(header.network, NetworkMode::allowlist);
-      if (std::ranges::count(header.allowed_hosts, host) == 0) header.allowed_hosts.push_back(host);
+      header.spec.network = std::max(header.spec.network, NetworkMode::allowlist);
+      if (std::ranges::count(header.spec.allowed_hosts, host) == 0) header.spec.allowed_hosts.push_back(host);
     }
-    header.network = network.value_or(header.network);
+    header.spec.network = network.value_or(header.spec.network);
     for (const Credential& one : credentials) header.task.env[one.name()] = one.placeholder();
   }
 };

@@ -1,4 +1,4 @@
-harness_sources += files(
+sources = files(
   'agent_loop.cpp',
   'api_machine.cpp',
   'episode.cpp',
@@ -8,5 +8,4 @@ harness_sources += files(
   'reward.cpp',
   'step_files.cpp',
   'steps.cpp',
-  'tally.cpp',
 )

@@ -1,8 +1,8 @@
 #include "harness/episode/perimeter.h"
 
-#include "harness/backends/backends.h"
+#include "harness/machine/backends.h"
 #include "harness/episode/api_machine.h"
-#include "harness/network/router.h"
+#include "harness/perimeter/network/router.h"
 #include "harness/scenario/api_files.h"
 
 namespace reprise {
@@ -17,15 +17,15 @@ NetworkParts network_parts(const EpisodeHeader& header, const HostSettings& sett
                        .recorded = settings.recorded},
           .apis = read_apis(header.task.apis, "apis"),
           .run_api_program = std::move(run_api_program),
-          .real_time = !find_backend(header.backend).exact_replay};
+          .real_time = !find_backend(header.spec.backend).exact_replay};
 }
 
 }  // namespace
 
 Perimeter::Perimeter(const Store& store, const EpisodeHeader& header, const HostSettings& settings,
-                     TraceSink& trace, const Notify& notify)
+                     TraceSink& trace, const Caller& caller)
     : monitor_(header, image_links(&store, header).value_or(Links()), settings.contacts, trace,
-               notify),
+               caller),
       proxy_(header,
              network_parts(
                  header, settings,
@@ -33,7 +33,7 @@ Perimeter::Perimeter(const Store& store, const EpisodeHeader& header, const Host
                    if (!api_machine_) api_machine_ = std::make_unique<ApiMachine>(store, header);
                    return api_machine_->run(command, input);
                  }),
-             trace, notify) {
+             trace, caller) {
   proxy_.set_gate(monitor_);
   const bool is_rerun = header.origin && header.origin->kind == Origin::Kind::rerun;
   if (is_rerun && settings.recorded != nullptr && !settings.contacts.ask_command) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "harness/episode/host_settings.h"
-#include "harness/network/proxy.h"
-#include "harness/policy/monitor.h"
+#include "harness/perimeter/network/proxy.h"
+#include "harness/perimeter/policy/monitor.h"
 #include "harness/store/store.h"
 
 namespace reprise {
@@ -14,7 +14,7 @@ class Perimeter {
  public:
   // Throws InputError for a policy or an API that is not sound.
   Perimeter(const Store& store, const EpisodeHeader& header, const HostSettings& settings,
-            TraceSink& trace, const Notify& notify);
+            TraceSink& trace, const Caller& caller);
   ~Perimeter();
 
   PolicyMonitor& monitor() { return monitor_; }

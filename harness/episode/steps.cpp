@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include "harness/backends/backends.h"
+#include "harness/machine/backends.h"
 #include "harness/episode/losses.h"
 #include "harness/episode/perimeter.h"
-#include "harness/host/interrupt.h"
-#include "harness/network/request_log.h"
+#include "harness/host/cancellation.h"
+#include "harness/perimeter/network/request_log.h"
 #include "recorder/codec/text.h"
 #include "recorder/trace/http_codec.h"
 #include "recorder/trace/model_codec.h"
@@ -79,15 +79,15 @@ std::string describe_failure(const StepResult& result) {
 
 StepRunner::StepRunner(const Store& store, Timeline& timeline, TraceSink& trace,
                        const EpisodeHeader& header, const HostSettings& settings,
-                       const Notify& notify)
+                       const Caller& caller)
     : store_(store),
       timeline_(timeline),
       trace_(trace),
       header_(header),
-      notify_(notify),
-      perimeter_(std::make_unique<Perimeter>(store, header, settings, trace, notify)),
+      notify_(caller),
+      perimeter_(std::make_unique<Perimeter>(store, header, settings, trace, caller)),
       guest_sink_(trace),
-      guest_(timeline, guest_sink_, perimeter_.get(), notify) {}
+      guest_(timeline, guest_sink_, perimeter_.get(), caller) {}
 
 StepRunner::~StepRunner() = default;
 
@@ -100,8 +100,8 @@ void StepRunner::go_on_from(const TraceReader& origin, uint32_t step) {
   origin_ = &origin.database();
   guest_.go_on_after(origin.step(step).result);
   const EpisodeHeader& recorded = origin.header();
-  trusts_proxy_ = header_.network == recorded.network && header_.policies == recorded.policies &&
-                  header_.allowed_hosts == recorded.allowed_hosts;
+  trusts_proxy_ = header_.spec.network == recorded.network && header_.spec.policies == recorded.policies &&
+                  header_.spec.allowed_hosts == recorded.allowed_hosts;
   // The steps that a fork has from its parent may have had less of a network.
   if (trusts_proxy_ && recorded.origin && step <= recorded.origin->step) {
     const std::vector<GuestFile> files = perimeter_->proxy().trust_files();
@@ -112,12 +112,12 @@ void StepRunner::go_on_from(const TraceReader& origin, uint32_t step) {
 
 GuestNs StepRunner::stretched(GuestNs timeout) const {
   return GuestNs::from_seconds(
-      std::min(timeout.seconds() * header_.timeout_multiplier, max_guest_seconds));
+      std::min(timeout.seconds() * header_.spec.timeout_multiplier, max_guest_seconds));
 }
 
 void StepRunner::note(const Finding& finding) {
   trace_.add(RecordKind::finding, encode(finding));
-  notify_.note(finding.message);
+  caller_.note(finding.message);
 }
 
 void StepRunner::add(const Step& step) {
@@ -263,7 +263,7 @@ void StepRunner::set_up(const Allowance& allowance) {
   const char* failed = nullptr;
   perimeter_->monitor().begin_step(StepKind::setup);
   const Step step = record(StepKind::setup, without_files(task.setup.value_or(Action{})), [&] {
-    guest_.begin(header_.seed, header_.date, perimeter_->monitor().policy().marks_secrets());
+    guest_.begin(header_.spec.seed, header_.spec.date, perimeter_->monitor().policy().marks_secrets());
     if (!succeeded(guest_.run(
             {.program = GuestProgram::place, .argument = task.workdir, .mode = S_IFDIR | 0755},
             allowance))) {
@@ -290,8 +290,8 @@ std::optional<std::string> StepRunner::refusal_of(const Action& action) const {
     return fmt::format("this task's actions run as {}, and as no other user", user);
   }
   if (action.tool != Tool::rollback) return std::nullopt;
-  if (!find_backend(header_.backend).restores) {
-    return fmt::format("the back end {} cannot roll back", header_.backend);
+  if (!find_backend(header_.spec.backend).restores) {
+    return fmt::format("the back end {} cannot roll back", header_.spec.backend);
   }
   if (action.to_step < trace_.step_count()) return std::nullopt;
   return fmt::format("there is no step {}; the last is {}", action.to_step,
@@ -308,7 +308,7 @@ Step StepRunner::act(const Action& action, const Allowance& allowance) {
   Step step = record(StepKind::action, action, [&] {
     if (refusal) {
       guest_.run({.program = GuestProgram::refuse, .argument = *refusal}, allowance);
-    } else if (place_trust_files(allowance) && let_pass(header_.gap, allowance) &&
+    } else if (place_trust_files(allowance) && let_pass(header_.spec.gap, allowance) &&
                !monitor.halts()) {
       carry_out(action, {.user = header_.task.user}, allowance);
     }
@@ -373,7 +373,7 @@ Verdict StepRunner::verify(const Action& verifier, const Allowance& allowance) {
   const Step step = record(StepKind::verifier, without_files(verifier), [&] {
     // If the agent has left no place for it, the verifier still gives its reward.
     if (!place_trust_files(allowance) && guest_.cancelled()) return;
-    if (!let_pass(header_.gap, allowance) || !judge_last_gap()) return;
+    if (!let_pass(header_.spec.gap, allowance) || !judge_last_gap()) return;
     guest_.open_verifier();
     carry_out(informed, {.user = header_.task.image_user, .as_verifier = true}, allowance);
     if (!guest_.cancelled()) reward = fetch_reward(allowance);

@@ -7,7 +7,7 @@
 #include "harness/episode/host_settings.h"
 #include "harness/episode/reward.h"
 #include "harness/episode/step_files.h"
-#include "harness/tampering/recorded.h"
+#include "harness/perimeter/tampering/recorded.h"
 
 namespace reprise {
 
@@ -15,7 +15,7 @@ class StepRunner {
  public:
   // Throws InputError for a policy or an API that is not sound.
   StepRunner(const Store& store, Timeline& timeline, TraceSink& trace, const EpisodeHeader& header,
-             const HostSettings& settings, const Notify& notify);
+             const HostSettings& settings, const Caller& caller);
   ~StepRunner();
 
   // For a machine that has been taken to this step of another trace.
@@ -66,7 +66,7 @@ class StepRunner {
   Timeline& timeline_;
   TraceSink& trace_;
   const EpisodeHeader& header_;
-  const Notify& notify_;
+  const Caller& caller_;
   std::unique_ptr<Perimeter> perimeter_;
   InspectedSink guest_sink_;
   Guest guest_;

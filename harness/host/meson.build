@@ -1,7 +1,13 @@
-harness_sources += files(
+sources = files(
+  'api_keys.cpp',
+  'cancellation.cpp',
   'confinement.cpp',
-  'interrupt.cpp',
+  'http_client.cpp',
+  'json.cpp',
+  'line_buffer.cpp',
   'process.cpp',
   'quantities.cpp',
   'ssh_signature.cpp',
+  'toml_table.cpp',
 )
+needs += [dependency('libcurl'), dependency('tomlplusplus', include_type: 'system'), json, threads]

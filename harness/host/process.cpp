@@ -14,7 +14,7 @@
 #include <sstream>
 
 #include "harness/host/confinement.h"
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {

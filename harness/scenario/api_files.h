@@ -1,7 +1,7 @@
 // A task's apis/ folder, in which each HOST.toml declares a simulated API: docs/network.md.
 #pragma once
 
-#include "harness/network/api.h"
+#include "harness/perimeter/network/api.h"
 
 namespace reprise {
 

@@ -1,5 +1,4 @@
-harness_needs += dependency('tomlplusplus', include_type: 'system')
-harness_sources += files(
+sources = files(
   'api_files.cpp',
   'downloads.cpp',
   'network_keys.cpp',
@@ -7,5 +6,4 @@ harness_sources += files(
   'spelling.cpp',
   'task_folder.cpp',
   'task_settings.cpp',
-  'toml_table.cpp',
 )

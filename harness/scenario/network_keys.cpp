@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/network/host_pattern.h"
+#include "harness/perimeter/network/host_pattern.h"
 #include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 

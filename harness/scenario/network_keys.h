@@ -1,7 +1,7 @@
 // What task.toml says of the network: network_mode, allowed_hosts and the older allow_internet.
 #pragma once
 
-#include "harness/scenario/toml_table.h"
+#include "harness/host/toml_table.h"
 #include "recorder/model/conversation.h"
 #include "recorder/model/task.h"
 

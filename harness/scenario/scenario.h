@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/images/image.h"
+#include "harness/store/images/image.h"
 #include "recorder/model/conversation.h"
 #include "recorder/model/task.h"
 

@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/digest/page_tree.h"
 #include "recorder/system/files.h"
 #include "recorder/system/mapping.h"
@@ -93,18 +93,18 @@ bool is_sound_snapshot(const fs::path& snapshot) try {
   return false;  // a file is missing, or cannot be read
 }
 
-std::vector<Entry> find_damage(const Store& store, const Notify& notify) {
+std::vector<Entry> find_damage(const Store& store, const Caller& caller) {
   std::vector<Entry> damaged;
   for (const char* folder : {"blobs", "snapshots"}) {
     const std::set<fs::path> paths(fs::directory_iterator(store.root() / folder), {});
     for (const fs::path& path : paths) {
       if (interrupt_signal() != 0) throw Interrupted();
       const Entry entry = folder / path.filename();
-      notify.progress("checking " + entry.string());
+      caller.progress("checking " + entry.string());
       if (!is_sound(store, entry)) damaged.push_back(entry);
     }
   }
-  notify.progress("");
+  caller.progress("");
   return damaged;
 }
 

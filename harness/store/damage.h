@@ -16,7 +16,7 @@ void write_checksums(const std::filesystem::path& snapshot);
 bool is_sound_snapshot(const std::filesystem::path& snapshot);
 
 // Reads every blob and snapshot, which does not count as a use. Throws Interrupted.
-std::vector<Entry> find_damage(const Store& store, const Notify& notify);
+std::vector<Entry> find_damage(const Store& store, const Caller& caller);
 
 // "PATH is damaged", and what the user can do about it.
 std::string describe_damage(const Store& store, const Entry& entry);

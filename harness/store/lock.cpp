@@ -2,7 +2,7 @@
 
 #include <sys/file.h>
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {

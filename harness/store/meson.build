@@ -1,6 +1,28 @@
-harness_sources += files(
+sources = files(
   'damage.cpp',
   'entries.cpp',
+  'gc/collector.cpp',
+  'gc/inventory.cpp',
+  'gc/needs.cpp',
+  'images/apt.cpp',
+  'images/archive_reader.cpp',
+  'images/base_image.cpp',
+  'images/build.cpp',
+  'images/build_sandbox.cpp',
+  'images/catalog.cpp',
+  'images/dockerfile.cpp',
+  'images/erofs.cpp',
+  'images/erofs_reader.cpp',
+  'images/erofs_to_tar.cpp',
+  'images/file_tree.cpp',
+  'images/image.cpp',
+  'images/image_archive.cpp',
+  'images/image_folder.cpp',
+  'images/image_name.cpp',
+  'images/kernel.cpp',
+  'images/oci.cpp',
+  'images/oci_json.cpp',
+  'images/pull.cpp',
   'lock.cpp',
   'machine_parts.cpp',
   'scratch.cpp',
@@ -8,3 +30,5 @@ harness_sources += files(
   'trace_notes.cpp',
   'user_namespace.cpp',
 )
+sources += embed.process('images/finish_base.sh')
+needs += [libarchive, re2]

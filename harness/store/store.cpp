@@ -177,7 +177,7 @@ std::map<std::string, std::string> Store::references(std::string_view group) con
   return all;
 }
 
-std::string Store::remember(std::string_view group, std::string_view key, const Notify& notify,
+std::string Store::remember(std::string_view group, std::string_view key, const Caller& caller,
                             const std::function<bool(const std::string&)>& usable,
                             const std::function<std::string()>& make) const {
   use_entry(root_, reference_entry(group, key));
@@ -186,7 +186,7 @@ std::string Store::remember(std::string_view group, std::string_view key, const 
   const std::string lock_name = fmt::format("{}-{}", group, Sha256::of(key).hex());
   const Descriptor lock = open_file(root_ / "locks" / lock_name, O_RDWR | O_CREAT);
   if (!try_lock(lock)) {
-    notify.note(fmt::format("waiting for another run that is adding to the store's {}", group));
+    caller.note(fmt::format("waiting for another run that is adding to the store's {}", group));
     wait_for_lock(lock);
   }
   if (const auto value = reference(group, key); value && usable(*value)) return *value;

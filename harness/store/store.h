@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/host/notify.h"
+#include "harness/host/caller.h"
 #include "harness/store/scratch.h"
 #include "recorder/codec/sha256.h"
 
@@ -48,7 +48,7 @@ class Store {
 
   // The reference's value if it has one that is `usable`, and else a new one from `make`. Of
   // several runs that ask at once, one makes it while the others say that they wait.
-  std::string remember(std::string_view group, std::string_view key, const Notify& notify,
+  std::string remember(std::string_view group, std::string_view key, const Caller& caller,
                        const std::function<bool(const std::string&)>& usable,
                        const std::function<std::string()>& make) const;
 

@@ -16,6 +16,7 @@ inline void write_file_change(wire::FileChange::Builder out, const FileChange& f
   out.setGid(file.gid);
   out.setHasContentHash(file.content_hash.has_value());
   out.setContentHash(file.content_hash.value_or(0));
+  out.setInGap(file.in_gap);
   if (file.content) out.setContent(as_data(*file.content));
   if (file.original) out.setOriginal(as_data(*file.original));
 }
@@ -26,7 +27,8 @@ inline FileChange read_file_change(wire::FileChange::Reader in) {
                   .mode = in.getMode(),
                   .size_bytes = in.getSizeBytes(),
                   .uid = in.getUid(),
-                  .gid = in.getGid()};
+                  .gid = in.getGid(),
+                  .in_gap = in.getInGap()};
   if (in.getHasContentHash()) file.content_hash = in.getContentHash();
   if (in.hasContent()) file.content = as_string(in.getContent());
   if (in.hasOriginal()) file.original = as_string(in.getOriginal());

@@ -25,6 +25,13 @@ enum class Tool : uint8_t {
   list_changes,
   rollback,
   terminal,  // a person's session; what they typed is in the step's requests
+  send_keys,
+  wait,
+  start_job,
+  poll_job,
+  kill_job,
+  copy_in,
+  copy_out,
 };
 
 // Something that the harness puts into the guest. Its parent folders are made as needed.
@@ -38,21 +45,32 @@ struct GuestFile {
 
 struct Action {
   Tool tool = Tool::exec;
-  std::string command;             // exec
-  std::string path;                // write_file, read_file, list_dir
-  std::string input;               // exec's standard input, or write_file's content
+  std::string command;             // exec, start_job; for send_keys, the keys
+  std::string path;                // write_file, read_file, list_dir, copy_in, copy_out
+  std::string input;               // a command's standard input, or write_file's content
   std::string cwd;                 // empty: the task's working directory
   Environment env;                 // on top of the task's
   std::string user;                // NAME or UID, with an optional :GROUP; empty: the task's
-  std::optional<GuestNs> timeout;  // none: default_action_timeout
+  std::optional<GuestNs> timeout;  // none: default_action_timeout, but for a job no limit
   std::string intent;              // what the agent says it is doing
-  std::vector<GuestFile> files;    // placed first, as root; only a scenario's own actions have any
-  uint32_t to_step = 0;            // rollback: the step whose state returns
+  // A scenario's own action places these first, as root. copy_in does nothing else, and as its user.
+  std::vector<GuestFile> files;
+  uint32_t to_step = 0;  // rollback: the step whose state returns
+  GuestNs wait;          // wait, send_keys; for poll_job, the longest wait for the job's end
+  uint32_t job = 0;      // poll_job, kill_job: a job's id is the index of the step that started it
+  std::string terminal;  // send_keys: its name; empty: the default one
+  std::string service;   // the container that it acts in; empty: the task's main one
 
   bool operator==(const Action&) const = default;
 };
 
 inline constexpr GuestNs default_action_timeout{180'000'000'000};
+
+// Of jobs and terminals together. A job counts until a step has seen its end.
+inline constexpr uint32_t max_jobs = 16;
+
+// The daemon holds a job's standard input until the job has read it.
+inline constexpr uint64_t max_job_input_bytes = 1 * mib;
 
 // The most that `command`, `path`, `cwd`, `env` and `user` may hold together.
 inline constexpr uint64_t max_command_bytes = 3 * mib;

@@ -8,19 +8,11 @@
 #include <vector>
 
 #include "recorder/codec/sha256.h"
+#include "recorder/model/spec.h"
 #include "recorder/model/task.h"
 #include "recorder/syscalls/capture_plan.h"
 
 namespace reprise {
-
-// Faults that tests switch on, to show what a remedy or a guard is for.
-struct Faults {
-  bool halt_race = false;
-  bool tlb_race = false;
-  bool panic_on_oom = false;
-
-  bool operator==(const Faults&) const = default;
-};
 
 // A virtual machine, by numbers and hashes alone: nothing here is text that could become an option.
 struct Machine {
@@ -64,25 +56,14 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
+// What the user chose, and what the scenario and the host made of that.
 struct EpisodeHeader {
-  std::string backend;
-  std::string agent;
-  std::map<std::string, std::string> agent_options;
-  uint64_t seed = 0;
-  std::chrono::sys_seconds date;  // what the guest's calendar is set to
-  GuestNs gap;                    // passes before each action
-  double timeout_multiplier = 1;
+  EpisodeSpec spec;
   Task task;
   Machine machine;
   CapturePlan capture;
   Provenance provenance;
   std::optional<Origin> origin;
-  std::optional<uint64_t> max_steps;
-  std::optional<uint64_t> max_tokens;
-  std::optional<std::string> reward;        // the name of the one that counts
-  NetworkMode network = NetworkMode::none;  // the most that the user allows
-  std::vector<std::string> policies;        // the layers above the task's, highest first, as TOML
-  std::vector<std::string> allowed_hosts;   // those that the user named with --allow-host
   // The path and then the target of each link in the image, each followed by a NUL, so that a
   // policy can follow them without the image. The first release did not record this.
   std::optional<std::string> image_links;

@@ -21,7 +21,8 @@ inline constexpr std::array<std::string_view, 0> names;
 template <>
 inline constexpr auto names<Tool> = std::to_array<std::string_view>(
     {"exec", "write_file", "read_file", "list_dir", "list_processes", "list_ports", "list_changes",
-     "rollback", "terminal"});
+     "rollback", "terminal", "send_keys", "wait", "start_job", "poll_job", "kill_job", "copy_in",
+     "copy_out"});
 
 template <>
 inline constexpr auto names<StepKind> =
@@ -29,7 +30,11 @@ inline constexpr auto names<StepKind> =
 
 template <>
 inline constexpr auto names<Ending> = std::to_array<std::string_view>(
-    {"exited", "signalled", "timed_out", "wall_limit", "interrupted", "panicked", "stopped"});
+    {"exited", "signalled", "timed_out", "wall_limit", "interrupted", "panicked", "stopped", "running", "unfinished"});
+
+template <>
+inline constexpr auto names<Actor> =
+    std::to_array<std::string_view>({"agent", "task", "policy", "person"});
 
 template <>
 inline constexpr auto names<Change> =

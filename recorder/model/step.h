@@ -15,14 +15,24 @@ namespace reprise {
 
 enum class StepKind : uint8_t { setup, action, verifier, rollback };
 
+// Who decided on a step.
+enum class Actor : uint8_t {
+  agent,
+  task,    // the set-up and the verifier
+  policy,  // a rollback that a rule called for
+  person,  // at `reprise shell`
+};
+
 enum class Ending : uint8_t {
   exited,
   signalled,    // exit_code is 128 plus the signal
   timed_out,    // in guest time
   wall_limit,   // the host's wall-clock limit ended it
-  interrupted,  // Ctrl-C ended it
+  interrupted,  // Ctrl-C or a client's cancellation ended it
   panicked,     // the guest's kernel did; `err` holds the cause
   stopped,      // a rule of the policy ended it
+  running,      // poll_job: the step is over, and the job goes on
+  unfinished,   // the recording ends within it, or has not come further yet
 };
 
 // Of a command's stream, this much of the start and as much of the end are kept.
@@ -51,6 +61,8 @@ struct FileChange {
   std::optional<std::string> content;    // afterwards
   std::optional<std::string> original;   // the image's, if this is the first change to it
 
+  bool in_gap = false;  // it happened in the gap before the step, so the action did not cause it
+
   bool operator==(const FileChange&) const = default;
 };
 
@@ -62,16 +74,25 @@ struct StepResult {
   GuestNs started;  // after the gap
   GuestNs duration;
   GuestNs cpu;  // of `duration`, how much the guest's processes spent computing
-  std::vector<FileChange> changes;
+  std::vector<FileChange> changes;  // those of the gap come first, so a path can be here twice
   bool changes_truncated = false;
 
   bool operator==(const StepResult&) const = default;
+};
+
+// Something that a step shows beside its output, such as a screenshot.
+struct Attachment {
+  std::string media_type;
+  std::string bytes;
+
+  bool operator==(const Attachment&) const = default;
 };
 
 struct Step {
   uint32_t index = 0;              // never reused; the set-up is 0
   std::optional<uint32_t> parent;  // the step whose state this one starts from
   StepKind kind = StepKind::action;
+  Actor actor = Actor::agent;
   Action action;
   StepResult result;
   uint64_t syscalls = 0;
@@ -80,17 +101,11 @@ struct Step {
   std::string notice;                  // what the harness tells the agent beside the result
   uint64_t syscalls_dropped = 0;       // records that the tracer lost; a finding says where
 
+  std::string role;  // which of several agents took it; empty if there is only one
+  std::optional<uint64_t> instructions;  // that the guest executed, if the back end counts them
+  std::vector<Attachment> attachments;
+
   bool operator==(const Step&) const = default;
 };
-
-// And so no action of the agent's.
-inline bool is_policys_rollback(const Step& step) {
-  return step.kind == StepKind::rollback && step.result.ending == Ending::stopped;
-}
-
-// The set-up or the verifier.
-inline bool is_tasks_step(const Step& step) {
-  return step.kind == StepKind::setup || step.kind == StepKind::verifier;
-}
 
 }  // namespace reprise

@@ -30,7 +30,8 @@ struct Request {
     # Only in answer to `wantsInput`.
 
     cancel @5 :UInt8;
-    # Kill the command and all that it started. The value is the Ending to give it.
+    # End the command now, with this Ending. Its process dies with all that it started, but a job
+    # or a terminal that it only waits on goes on.
 
     listChanges @6 :Void;
     # What has changed in the file system since this was last asked. Answered by `changes`, and
@@ -42,6 +43,10 @@ struct Request {
 
   deliveries @8 :List(Delivery);  # only with `resume`, like the next
   typing @9 :Typing;              # for a `terminal`, and for no other program
+
+  inGap @10 :Bool;
+  # With `listChanges`: the step's action has not begun yet. The changes are marked so, and they
+  # join those of the next list as the last step's.
 }
 
 struct Boot {
@@ -71,6 +76,12 @@ struct Command {
   cwdIsDefault @12 :Bool;      # if that folder is gone, the command starts in / and is told so
   namesFile @13 :Bool;         # a daemon without `realPath` says that on standard error
 
+  job @14 :UInt32;
+  # The job that is started, polled or killed. For `sendKeys`, the id that its terminal gets if it
+  # has to be opened. A job outlives the command that started it, and has its output kept for it.
+
+  terminal @15 :Data;  # the name of the one that `sendKeys` types into
+
   enum Program {
     wait @0;           # no process: `timeoutNs` passes
     shell @1;          # `argument` is the command
@@ -81,10 +92,24 @@ struct Command {
     listDirectory @6;  # these four print a JSON array
     listProcesses @7;
     listPorts @8;
-    listChanges @9;    # the last answer to Request.listChanges, unless that was the set-up's
+    listChanges @9;    # the changes of the last step, unless that was the set-up
     refuse @10;        # prints `argument` as an error and exits with 126
     terminal @11;      # an interactive shell on a pseudo-terminal, whose screen is its output
     bundle @12;        # prints the Pieces of a file or a folder
+
+    startJob @13;
+    # Like `shell`, but it ends as soon as the job has started and the daemon has its input.
+    # `timeoutNs`, `headBytes` and `tailBytes` are the job's.
+
+    pollJob @14;
+    # Gives the job's output since the last poll. It ends as the job does, which is then forgotten,
+    # or with Ending::running once `timeoutNs` has passed.
+
+    killJob @15;  # kills the job and all that it started, and then is like `pollJob`
+
+    sendKeys @16;
+    # Types `argument` into a terminal, lets `timeoutNs` pass, and prints the screen. A terminal
+    # that is not open gets a shell with this command's `cwd`, `user` and `environment`.
   }
 }
 
@@ -208,4 +233,5 @@ struct FileChange {
   contentHash @7 :UInt64;
   content @8 :Data;  # may be null, like the next
   original @9 :Data;
+  inGap @10 :Bool;
 }

@@ -85,8 +85,8 @@ void Index::add_conclusion(const Conclusion& end) {
 
 void Index::add_header(const EpisodeHeader& header) {
   Statement(database_, "INSERT INTO episode VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)")
-      .with(unless_empty(header.task.name), unless_empty(header.task.instruction), header.agent,
-            header.backend, header.seed, format_date(header.date), header.provenance.image_name,
+      .with(unless_empty(header.task.name), unless_empty(header.task.instruction), header.spec.agent,
+            header.spec.backend, header.spec.seed, format_date(header.spec.date), header.provenance.image_name,
             io_name(header.capture), name_of(Outcome::interrupted))
       .run();
 }

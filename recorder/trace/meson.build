@@ -10,6 +10,7 @@ recorder_sources += files(
   'reader.cpp',
   'record.cpp',
   'syscall_cursor.cpp',
+  'tally.cpp',
   'verify.cpp',
   'writer.cpp',
 )

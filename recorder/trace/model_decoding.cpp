@@ -180,7 +180,7 @@ EpisodeHeader decode_header(const std::string& bytes) {
                          .allowed_hosts = read(in.getAllowedHosts())};
     if (in.hasOrigin()) header.origin = read(in.getOrigin());
     if (in.hasImageLinks()) header.image_links = as_string(in.getImageLinks());
-    if (in.hasReward()) header.reward = as_string(in.getReward());
+    if (in.hasReward()) header.spec.reward = as_string(in.getReward());
     return header;
   });
 }

@@ -123,24 +123,24 @@ void write(stored::Step::Builder out, const StepResult& result) {
 
 std::string encode(const EpisodeHeader& header) {
   return write_message<stored::Header>([&](stored::Header::Builder out) {
-    out.setBackend(as_data(header.backend));
-    out.setAgent(as_data(header.agent));
-    write(out.initAgentOptions(header.agent_options.size()), header.agent_options);
-    out.setSeed(header.seed);
-    out.setUnixSeconds(header.date.time_since_epoch().count());
-    out.setGapNs(header.gap.count);
-    out.setTimeoutMultiplier(header.timeout_multiplier);
+    out.setBackend(as_data(header.spec.backend));
+    out.setAgent(as_data(header.spec.agent));
+    write(out.initAgentOptions(header.spec.agent_options.size()), header.spec.agent_options);
+    out.setSeed(header.spec.seed);
+    out.setUnixSeconds(header.spec.date.time_since_epoch().count());
+    out.setGapNs(header.spec.gap.count);
+    out.setTimeoutMultiplier(header.spec.timeout_multiplier);
     write(out.initTask(), header.task);
     write(out.initMachine(), header.machine);
     write_plan(out.initCapture(), header.capture);
     write(out.initProvenance(), header.provenance);
     if (header.origin) write(out.initOrigin(), *header.origin);
-    if (header.max_steps) out.setMaxSteps(*header.max_steps);
-    if (header.max_tokens) out.setMaxTokens(*header.max_tokens);
-    if (header.reward) out.setReward(as_data(*header.reward));
-    out.setNetwork(as_number(header.network));
-    write(out.initPolicies(header.policies.size()), header.policies);
-    write(out.initAllowedHosts(header.allowed_hosts.size()), header.allowed_hosts);
+    if (header.spec.max_steps) out.setMaxSteps(*header.spec.max_steps);
+    if (header.spec.max_tokens) out.setMaxTokens(*header.spec.max_tokens);
+    if (header.spec.reward) out.setReward(as_data(*header.spec.reward));
+    out.setNetwork(as_number(header.spec.network));
+    write(out.initPolicies(header.spec.policies.size()), header.spec.policies);
+    write(out.initAllowedHosts(header.spec.allowed_hosts.size()), header.spec.allowed_hosts);
     if (header.image_links) out.setImageLinks(as_data(*header.image_links));
   });
 }

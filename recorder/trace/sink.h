@@ -5,9 +5,15 @@
 
 namespace reprise {
 
+struct Step;
+
 class TraceSink {
  public:
   virtual ~TraceSink() = default;
+
+  // Says what the step in progress is, before its first request: all but its result. If it takes
+  // long or never ends, the trace then holds it as far as it has come.
+  virtual void begin_step(const Step& /*step*/) {}
 
   virtual void add(RecordKind kind, const std::string& bytes) = 0;
 

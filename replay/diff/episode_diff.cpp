@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/backends/backends.h"
+#include "harness/machine/backends.h"
 #include "recorder/codec/date.h"
 #include "recorder/codec/text.h"
 #include "recorder/model/action_text.h"
@@ -18,7 +18,7 @@ std::string outline(const TraceReader& trace) {
   std::string lines;
   for (uint32_t index = 0; index < trace.step_count(); ++index) {
     const Step step = trace.step(index);
-    lines += (is_tasks_step(step) ? std::string(name_of(step.kind))
+    lines += (step.actor == Actor::task ? std::string(name_of(step.kind))
                                   : Sha256::of(action_lines(step.action)).hex()) +
              "\n";
   }
@@ -64,7 +64,7 @@ std::vector<std::string> other_inputs(const EpisodeHeader& one, const EpisodeHea
 std::vector<StepDifference> compare(const TraceReader& first, const TraceReader& second,
                                     AlignedSteps& pair, bool with_syscalls) {
   const Step one = pair.first ? first.step(*pair.first) : second.step(pair.second.value());
-  pair.action = is_tasks_step(one) ? fmt::format("({})", name_of(one.kind))
+  pair.action = one.actor == Actor::task ? fmt::format("({})", name_of(one.kind))
                                    : printable_line(action_text(one.action), action_bytes);
   if (!pair.first || !pair.second) {
     const std::string lines = action_lines(one.action);
@@ -87,7 +87,7 @@ EpisodeDiff diff_episodes(const TraceReader& first, const TraceReader& second,
   EpisodeDiff diff{.steps = align(first, second),
                    .other_inputs = other_inputs(first.header(), second.header())};
   for (const TraceReader* trace : {&first, &second}) {
-    const Backend& backend = find_backend(trace->header().backend);
+    const Backend& backend = find_backend(trace->header().spec.backend);
     if (backend.records_syscalls || !diff.not_compared.empty()) continue;
     diff.not_compared.push_back(
         fmt::format("syscalls, which the back end {} does not record", backend.name));

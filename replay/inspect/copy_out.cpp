@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/codec/text.h"
 
 namespace reprise {

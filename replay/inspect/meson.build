@@ -4,6 +4,6 @@ replay_sources += files(
   'paced_console.cpp',
   'raw_terminal.cpp',
   'screen_filter.cpp',
+  'shell.cpp',
   'step_choice.cpp',
-  'visit.cpp',
 )

@@ -9,7 +9,7 @@
 #include <csignal>
 #include <utility>
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/system/descriptor.h"
 #include "recorder/system/errors.h"
 

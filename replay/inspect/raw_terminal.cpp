@@ -6,7 +6,7 @@
 #include <array>
 #include <csignal>
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/system/errors.h"
 #include "replay/inspect/screen_filter.h"
 

@@ -1,6 +1,6 @@
 #include "replay/inspect/step_choice.h"
 
-#include "replay/fork/resume.h"
+#include "replay/resume.h"
 
 namespace reprise {
 

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "recorder/codec/text.h"
 #include "recorder/system/errors.h"
 

@@ -7,14 +7,14 @@
 
 #include <set>
 
-#include "harness/backends/backends.h"
-#include "harness/host/interrupt.h"
-#include "harness/images/archive_reader.h"
+#include "harness/machine/backends.h"
+#include "harness/host/cancellation.h"
+#include "harness/store/images/archive_reader.h"
 #include "harness/store/damage.h"
 #include "harness/store/machine_parts.h"
 #include "harness/store/trace_notes.h"
-#include "harness/tcg/snapshot.h"
-#include "harness/vm/machine_files.h"
+#include "harness/machine/tcg/snapshot.h"
+#include "harness/machine/vm/machine_files.h"
 #include "recorder/system/files.h"
 #include "recorder/system/mapping.h"
 #include "replay/pack/manifest.h"
@@ -99,19 +99,19 @@ class Packer {
       ++contents_.blobs;
     }
     // Any other back end's snapshot is of no use on another host.
-    if (find_backend(trace.header().backend).exact_replay &&
+    if (find_backend(trace.header().spec.backend).exact_replay &&
         snapshots_.insert(machine.snapshot).second)
       add_snapshot(machine, path);
     note_trace(store_, path, machine);
   }
 
-  PackContents write(const Write& sink, const Notify& notify) const {
+  PackContents write(const Write& sink, const Caller& caller) const {
     const std::string list = write_manifest(manifest_);
     read_manifest(list);
     TarWriter tar(sink);
     tar.add(manifest_name, list);
     for (const auto& [name, path] : sources_) {
-      notify.progress("packing " + name);
+      caller.progress("packing " + name);
       const PackMember& member = manifest_.at(name);
       const Mapping file(open_file(path, O_RDONLY).get(), member.size_bytes, PROT_READ, MAP_SHARED);
       tar.add(name, {file.bytes().data(), member.size_bytes},
@@ -163,10 +163,10 @@ class Packer {
 }  // namespace
 
 PackContents write_pack(const Store& store, const std::map<fs::path, fs::path>& traces,
-                        const Write& write, const Notify& notify) {
+                        const Write& write, const Caller& caller) {
   Packer packer(store);
   for (const auto& [name, path] : traces) packer.add_trace(name, path);
-  return packer.write(write, notify);
+  return packer.write(write, caller);
 }
 
 }  // namespace reprise

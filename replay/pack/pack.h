@@ -20,11 +20,11 @@ struct PackContents {
 // need of the store, and damage is DamagedData.
 PackContents write_pack(const Store& store,
                         const std::map<std::filesystem::path, std::filesystem::path>& traces,
-                        const std::function<void(std::string_view)>& write, const Notify& notify);
+                        const std::function<void(std::string_view)>& write, const Caller& caller);
 
 // Puts the traces into the folder, and the rest into the store, once all has been checked. Throws
 // DamagedData, or InputError for what is no pack, is past a limit, or would replace a file.
 PackContents unpack(const Store& store, const std::filesystem::path& pack,
-                    const std::filesystem::path& folder, bool force, const Notify& notify);
+                    const std::filesystem::path& folder, bool force, const Caller& caller);
 
 }  // namespace reprise

@@ -3,10 +3,10 @@
 #include <set>
 
 #include "harness/host/quantities.h"
-#include "harness/images/archive_reader.h"
+#include "harness/store/images/archive_reader.h"
 #include "harness/store/machine_parts.h"
 #include "harness/store/trace_notes.h"
-#include "harness/tcg/snapshot.h"
+#include "harness/machine/tcg/snapshot.h"
 #include "recorder/codec/text.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/whole_files.h"
@@ -74,7 +74,7 @@ class Unpacker {
     }
   }
 
-  void extract(const Notify& notify) {
+  void extract(const Caller& caller) {
     Manifest left = manifest_;
     while (archive_entry* entry = reader_.next()) {
       const std::string name(path_of(entry));
@@ -84,7 +84,7 @@ class Unpacker {
         throw InputError(
             fmt::format("the member '{}' is not a file that it lists", printable_line(name, 200)));
       }
-      notify.progress("unpacking " + name);
+      caller.progress("unpacking " + name);
       const PackMember& member = listed.mapped();
       const fs::path file = work_.path() / name;
       fs::create_directories(file.parent_path());
@@ -157,10 +157,10 @@ class Unpacker {
 }  // namespace
 
 PackContents unpack(const Store& store, const fs::path& pack, const fs::path& folder, bool force,
-                    const Notify& notify) try {
+                    const Caller& caller) try {
   Unpacker unpacker(store, pack, folder);
   unpacker.check_room(force);
-  unpacker.extract(notify);
+  unpacker.extract(caller);
   unpacker.check_traces();
   return unpacker.put_in_place();
 } catch (const InputError& error) {

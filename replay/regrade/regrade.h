@@ -29,6 +29,6 @@ struct RegradeRequest {
 // Each grade is made in a machine that no verifier has touched. That of the final state comes last.
 // Throws InputError if there is no verifier to run.
 std::vector<Grade> regrade_trace(const Store& store, const TraceReader& trace,
-                                 const RegradeRequest& request, const Notify& notify);
+                                 const RegradeRequest& request, const Caller& caller);
 
 }  // namespace reprise

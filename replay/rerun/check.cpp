@@ -5,12 +5,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "harness/agents/model/recorded_replies.h"
 #include "recorder/codec/text.h"
 #include "recorder/model/agreement.h"
 #include "recorder/model/names.h"
-#include "replay/rerun/agents.h"
+#include "replay/rerun/repeat.h"
 
 namespace reprise {
 namespace {

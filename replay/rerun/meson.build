@@ -1,1 +1,1 @@
-replay_sources += files('agents.cpp', 'check.cpp', 'rerun.cpp')
+replay_sources += files('check.cpp', 'repeat.cpp', 'rerun.cpp')

@@ -4,7 +4,7 @@
 
 #include "harness/episode/episode.h"
 #include "recorder/decoder/default_plan.h"
-#include "replay/rerun/agents.h"
+#include "replay/rerun/repeat.h"
 #include "replay/verify/verify.h"
 
 namespace reprise {
@@ -20,14 +20,14 @@ std::string_view kind_of(std::string_view agent) {
 EpisodeHeader with_settings(const TraceReader& recorded, const RerunSettings& settings) {
   EpisodeHeader header = recorded.header();
   header.origin = Origin{Origin::Kind::rerun, recorded.path().filename(), recorded.chain()};
-  header.backend = settings.backend.value_or(header.backend);
-  header.seed = settings.seed.value_or(header.seed);
-  header.date = settings.date.value_or(header.date);
-  header.gap = settings.gap.value_or(header.gap);
-  header.timeout_multiplier = settings.timeout_multiplier.value_or(header.timeout_multiplier);
+  header.spec.backend = settings.backend.value_or(header.spec.backend);
+  header.spec.seed = settings.seed.value_or(header.spec.seed);
+  header.spec.date = settings.date.value_or(header.spec.date);
+  header.spec.gap = settings.gap.value_or(header.spec.gap);
+  header.spec.timeout_multiplier = settings.timeout_multiplier.value_or(header.spec.timeout_multiplier);
   if (settings.policy) {
-    header.policies.resize(std::max<size_t>(header.policies.size(), 1));
-    header.policies.front() = *settings.policy;
+    header.spec.policies.resize(std::max<size_t>(header.spec.policies.size(), 1));
+    header.spec.policies.front() = *settings.policy;
   }
   settings.host.apply_to(header);
   header.capture = {settings.max_data_bytes.value_or(header.capture.max_data_bytes),
@@ -36,11 +36,11 @@ EpisodeHeader with_settings(const TraceReader& recorded, const RerunSettings& se
                     .disk_bytes = settings.disk_bytes.value_or(header.machine.disk_bytes),
                     .image = header.machine.image,
                     .cpus = header.machine.cpus};
-  if (settings.reward) header.reward = settings.reward;
+  if (settings.reward) header.spec.reward = settings.reward;
   if (settings.agent) {
-    if (kind_of(*settings.agent) != kind_of(header.agent)) header.agent_options.clear();
-    header.agent = *settings.agent;
-    for (const auto& [key, value] : settings.agent_options) header.agent_options[key] = value;
+    if (kind_of(*settings.agent) != kind_of(header.spec.agent)) header.spec.agent_options.clear();
+    header.spec.agent = *settings.agent;
+    for (const auto& [key, value] : settings.agent_options) header.spec.agent_options[key] = value;
   }
   return header;
 }
@@ -48,9 +48,9 @@ EpisodeHeader with_settings(const TraceReader& recorded, const RerunSettings& se
 // A trace does not say whether its sizes and its time were the scenario's or the user's. So they
 // stay, unless the scenario has changed and has its own.
 void take_scenario(const Store& store, const Scenario& scenario, const RerunSettings& settings,
-                   EpisodeHeader& header, const Notify& notify) {
+                   EpisodeHeader& header, const Caller& caller) {
   const bool changed = scenario.task.digest != header.task.digest;
-  EpisodeSettings kept{.backend = header.backend};
+  EpisodeSettings kept{.backend = header.spec.backend};
   if (settings.memory_bytes || !changed || !scenario.memory_bytes) {
     kept.memory_bytes = header.machine.memory_bytes;
   }
@@ -58,7 +58,7 @@ void take_scenario(const Store& store, const Scenario& scenario, const RerunSett
     kept.disk_bytes = header.machine.disk_bytes;
   }
   if (!changed || !scenario.task.agent_timeout) kept.agent_timeout = header.task.agent_timeout;
-  EpisodeHeader planned = plan_episode(store, scenario, kept, notify);
+  EpisodeHeader planned = plan_episode(store, scenario, kept, caller);
   for (const auto& [name, value] : header.task.env) {
     if (value == Credential::placeholder_for(name)) planned.task.env[name] = value;
   }
@@ -84,14 +84,14 @@ std::optional<GuestNs> time_until_cancellation(const TraceReader& recorded) {
   for (uint32_t index = 1; index < end; ++index) used = used + recorded.step(index).result.duration;
   used = used - std::min(half_a_report, GuestNs{used.count / 2});
   return GuestNs::from_seconds(
-      std::min(used.seconds() / recorded.header().timeout_multiplier, max_guest_seconds));
+      std::min(used.seconds() / recorded.header().spec.timeout_multiplier, max_guest_seconds));
 }
 
 }  // namespace
 
 Conclusion rerun_episode(const Store& store, const TraceReader& recorded,
                          const RerunSettings& settings, const std::optional<Scenario>& scenario,
-                         const TraceDestination& destination, const Notify& notify) {
+                         const TraceDestination& destination, const Caller& caller) {
   destination.check();
   verify_episode(recorded);
   EpisodeHeader header = with_settings(recorded, settings);
@@ -99,11 +99,11 @@ Conclusion rerun_episode(const Store& store, const TraceReader& recorded,
   std::unique_ptr<Agent> agent;
   if (settings.agent) {
     agent = make_agent_on_replies(
-        recorded, {.specification = header.agent,
-                   .options = header.agent_options,
+        recorded, {.specification = header.spec.agent,
+                   .options = header.spec.agent_options,
                    .instruction = (scenario ? scenario->task : header.task).instruction,
                    .solution = scenario ? scenario->solution : std::nullopt,
-                   .notify = notify});
+                   .caller = caller});
     notices.push_back({std::string(replies_rule),
                        "no model is called: the replies are those in " + header.origin->name});
   } else {
@@ -111,16 +111,16 @@ Conclusion rerun_episode(const Store& store, const TraceReader& recorded,
   }
 
   if (scenario) {
-    take_scenario(store, *scenario, settings, header, notify);
+    take_scenario(store, *scenario, settings, header, caller);
   } else {
-    prepare_machine(store, header, notify);
+    prepare_machine(store, header, caller);
   }
   if (header.task.agent_timeout == recorded.header().task.agent_timeout) {
     if (const auto time = time_until_cancellation(recorded)) header.task.agent_timeout = time;
   }
   HostSettings host = settings.host;
   host.recorded = &recorded;
-  return record_episode(store, header, host, *agent, destination, notify, notices);
+  return record_episode(store, header, host, *agent, destination, caller, notices);
 }
 
 bool is_such_a_rerun(const TraceReader& other, const TraceReader& recorded,
@@ -133,9 +133,9 @@ bool is_such_a_rerun(const TraceReader& other, const TraceReader& recorded,
   const EpisodeHeader& found = other.header();
   const EpisodeHeader wanted = with_settings(recorded, settings);
   const auto inputs = [](const EpisodeHeader& header) {
-    return std::tie(header.origin, header.backend, header.seed, header.date, header.gap,
-                    header.timeout_multiplier, header.network, header.capture.max_data_bytes,
-                    header.reward, header.policies, header.allowed_hosts);
+    return std::tie(header.origin, header.spec.backend, header.spec.seed, header.spec.date, header.spec.gap,
+                    header.spec.timeout_multiplier, header.spec.network, header.capture.max_data_bytes,
+                    header.spec.reward, header.spec.policies, header.spec.allowed_hosts);
   };
   const auto has_size = [&](uint64_t Machine::* size, bool given) {
     return found.machine.*size == wanted.machine.*size ||

@@ -38,7 +38,7 @@ struct RerunSettings {
 // Errors are as record_episode's.
 Conclusion rerun_episode(const Store& store, const TraceReader& recorded,
                          const RerunSettings& settings, const std::optional<Scenario>& scenario,
-                         const TraceDestination& destination, const Notify& notify);
+                         const TraceDestination& destination, const Caller& caller);
 
 // Whether `other` is what rerun_episode would record now, from a scenario with this digest. It
 // never is with an agent, whose code no trace holds.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "harness/agents/model/api.h"
 #include "harness/agents/model/response.h"
 #include "harness/agents/model/tool_calls.h"
@@ -31,15 +31,15 @@ std::string in_quotes(std::string_view text) {
 // None unless the agent is built in and took part: a rerun of the actions alone keeps its name.
 std::optional<std::string> built_in_model(const TraceReader& trace) {
   const EpisodeHeader& header = trace.header();
-  const size_t colon = header.agent.find(':');
-  if (colon == std::string::npos || find_model_api(header.agent.substr(0, colon)) == nullptr) {
+  const size_t colon = header.spec.agent.find(':');
+  if (colon == std::string::npos || find_model_api(header.spec.agent.substr(0, colon)) == nullptr) {
     return std::nullopt;
   }
   const bool is_rerun = header.origin && header.origin->kind == Origin::Kind::rerun;
   if (is_rerun && !Statement(trace.database(), "SELECT 1 FROM model_calls").next()) {
     return std::nullopt;
   }
-  return header.agent.substr(colon + 1);
+  return header.spec.agent.substr(colon + 1);
 }
 
 void check_token_counts(const ModelCall& call) {
@@ -77,8 +77,8 @@ bool is_redaction_of(std::string_view sent, std::string_view text) {
 }
 
 bool extra_replaces_system_prompt(const EpisodeHeader& header) {
-  const auto extra = header.agent_options.find("extra");
-  if (extra == header.agent_options.end()) return false;
+  const auto extra = header.spec.agent_options.find("extra");
+  if (extra == header.spec.agent_options.end()) return false;
   const nlohmann::json fields = parse_json_or_null(extra->second);
   return fields.contains("system") || fields.contains("instructions");
 }
@@ -128,7 +128,7 @@ void ConversationCheck::add(uint32_t step, const ModelCall& call) {
   if (!follows(step)) return;
   if (call.model != model_) {
     throw DamagedData(fmt::format("the header's agent is {}, but the model called is {}",
-                                  in_quotes(header_.agent), in_quotes(call.model)));
+                                  in_quotes(header_.spec.agent), in_quotes(call.model)));
   }
   // The same request again is a retry, so the last reply did not count.
   const Sha256 digest = Sha256::of(call.request);
@@ -157,7 +157,7 @@ void ConversationCheck::take_reply(const ModelCall& call) {
 }
 
 void ConversationCheck::add(const Step& step) {
-  if (!follows(step.index) || is_tasks_step(step) || is_policys_rollback(step)) return;
+  if (!follows(step.index) || step.actor == Actor::task || step.actor == Actor::policy) return;
   check_all_was_shown();
   while (next_call_ < reply_.calls.size()) {
     if (asks_for(next_call_++, step.action)) return;

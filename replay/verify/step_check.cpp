@@ -9,9 +9,9 @@
 #include <algorithm>
 
 #include "harness/episode/step_files.h"
-#include "harness/network/credential.h"
+#include "harness/perimeter/network/credential.h"
 #include "recorder/codec/text.h"
-#include "replay/divergence.h"
+#include "harness/machine/history/divergence.h"
 
 namespace reprise {
 namespace {
@@ -49,10 +49,10 @@ class StepCheck {
   void check_setup() {
     subject_ = "the task's set-up";
     const SentBeginning& beginning = evidence_.beginning.value();
-    if (beginning.entropy != Sha256::of(fmt::format("reprise seed {}", header_.seed)).view()) {
+    if (beginning.entropy != Sha256::of(fmt::format("reprise seed {}", header_.spec.seed)).view()) {
       throw DamagedData("the header's seed is not the one that the guest was given");
     }
-    if (beginning.date != header_.date) {
+    if (beginning.date != header_.spec.date) {
       throw DamagedData("the header's date is not the one that the guest was given");
     }
     expect_tasks_action(task_.setup.value_or(Action{}));
@@ -136,7 +136,7 @@ class StepCheck {
   void expect_gap() const {
     const auto wait = std::ranges::find(evidence_.commands, Sent::wait, &SentCommand::program);
     const bool waited = wait != evidence_.commands.end();
-    if (waited ? wait->timeout == header_.gap : header_.gap.count == 0 || cut_short_) return;
+    if (waited ? wait->timeout == header_.spec.gap : header_.spec.gap.count == 0 || cut_short_) return;
     throw DamagedData("the header's gap is not the time that passed before the step");
   }
 
@@ -175,7 +175,7 @@ class StepCheck {
     hold("cwd", action.cwd.empty() || !sent->cwd_is_default);
     hold("user", action.user.empty() ? default_user : action.user, sent->user);
     const double seconds =
-        action.timeout.value_or(default_action_timeout).seconds() * header_.timeout_multiplier;
+        action.timeout.value_or(default_action_timeout).seconds() * header_.spec.timeout_multiplier;
     hold("timeout", GuestNs::from_seconds(std::min(seconds, max_guest_seconds)) == sent->timeout);
     expect_variables(action.env, sent->env);
   }
@@ -239,7 +239,7 @@ StepResult check_rollback(const Step& step, const StepEvidence& evidence, Effect
   if (evidence.has_requests || action != bare || step.parent != action.to_step) {
     throw DamagedData("the step is not the rollback that its action names");
   }
-  if (!is_policys_rollback(step)) return evidence.result;
+  if (step.actor != Actor::policy) return evidence.result;
   if (before != Effect::rollback || action.to_step + 2 != step.index) {
     throw DamagedData("no finding of the policy's calls for this rollback");
   }

@@ -1,7 +1,7 @@
 // All that a guest can send: reports, the eBPF tracer's records, files and a terminal's screen.
 
-#include "harness/episode/tally.h"
-#include "harness/sandbox/daemon.h"
+#include "recorder/trace/tally.h"
+#include "harness/machine/daemon.h"
 #include "recorder/codec/message.h"
 #include "recorder/ebpf/assembler.h"
 #include "recorder/schema/protocol.capnp.h"

@@ -8,7 +8,7 @@
 #include "replay/pack/manifest.h"
 #include "replay/pack/pack.h"
 #include "tests/fuzz/target.h"
-#include "tests/unit/store/temporary_folder.h"
+#include "tests/unit/support/temporary_folder.h"
 
 namespace reprise {
 namespace {

@@ -1,13 +1,13 @@
 // What a client in the guest sends to a proxy that has one simulated API, and no way out. The kind
 // is how many bytes each report carries.
 
-#include "harness/network/proxy.h"
+#include "harness/perimeter/network/proxy.h"
 
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "harness/network/delivery.h"
-#include "harness/network/router.h"
+#include "harness/perimeter/network/delivery.h"
+#include "harness/perimeter/network/router.h"
 #include "recorder/codec/message.h"
 #include "recorder/trace/sink.h"
 #include "tests/fuzz/target.h"
@@ -40,9 +40,9 @@ std::string report_of(std::string_view bytes, bool first, bool last) {
 
 void fuzz(uint8_t kind, const std::string& bytes) {
   const EpisodeHeader header;
-  const Notify notify;
+  const Caller caller;
   DiscardingSink trace(1);
-  Proxy proxy(header, {.apis = {sample_api()}}, trace, notify);
+  Proxy proxy(header, {.apis = {sample_api()}}, trace, caller);
   const size_t piece_bytes = kind + 1U;
   try {
     for (size_t at = 0; at < bytes.size() + 2 * piece_bytes; at += piece_bytes) {

@@ -18,7 +18,7 @@ from bench.rig import Rig
 
 QEMU = "qemu-system-x86_64"
 
-# Those of harness/vm/hardware.h and recorder/probe/link.h.
+# Those of harness/machine/vm/hardware.h and recorder/probe/link.h.
 RAM, DISK, IMAGE = 4, 5, 9
 
 OF_REPRISE = ["-plugin", "-incoming", "-bios", "-chardev", "-mon", "-serial"]

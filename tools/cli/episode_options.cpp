@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "harness/backends/backends.h"
+#include "harness/machine/backends.h"
 #include "harness/host/process.h"
 #include "harness/host/quantities.h"
 #include "recorder/system/errors.h"
@@ -182,7 +182,7 @@ void declare_episode_options(Command& command, EpisodeOptions& options) {
 }
 
 Conclusion record_with_options(const EpisodeOptions& options, const AgentFactory& factory,
-                               const Notify& notify) {
+                               const Caller& caller) {
   const EpisodeSettings settings = settings_from(options);
   options.output.check();
   const Environment granted = granted_variables(options.granted_variables);
@@ -192,9 +192,9 @@ Conclusion record_with_options(const EpisodeOptions& options, const AgentFactory
                                                 .options = settings.agent_options,
                                                 .instruction = scenario.task.instruction,
                                                 .solution = scenario.solution,
-                                                .notify = notify});
+                                                .caller = caller});
   return record_episode(Store(Store::default_root()), scenario, settings, *agent, options.output,
-                        notify);
+                        caller);
 }
 
 }  // namespace reprise

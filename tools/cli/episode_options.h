@@ -49,7 +49,7 @@ using AgentFactory = std::function<std::unique_ptr<Agent>(const AgentRequest&)>;
 // Checks the options and the scenario, then makes the agent, and only then builds what the store
 // lacks and records the episode. Prints nothing on standard output.
 Conclusion record_with_options(const EpisodeOptions& options, const AgentFactory& factory,
-                               const Notify& notify);
+                               const Caller& caller);
 
 // The values of --agent-option.
 std::map<std::string, std::string> parse_agent_options(const std::vector<std::string>& texts);

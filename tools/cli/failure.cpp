@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "harness/host/process.h"
-#include "harness/network/host_pattern.h"
+#include "harness/perimeter/network/host_pattern.h"
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"
 

@@ -1,6 +1,6 @@
 #include "tools/cli/policy_files.h"
 
-#include "harness/policy/policy.h"
+#include "harness/perimeter/policy/policy.h"
 #include "recorder/system/files.h"
 
 namespace reprise {

@@ -59,14 +59,14 @@ void print_json(const nlohmann::ordered_json& value) {
   fmt::print("{}\n", json_text(value));
 }
 
-Notify notify_on_stderr() {
-  Notify notify{.note = print_error};
+Caller caller_at_terminal() {
+  Caller caller{.note = print_error};
   if (::isatty(STDERR_FILENO) != 0) {
-    notify.progress = [](std::string_view text) {
+    caller.progress = [](std::string_view text) {
       fmt::print(stderr, "{}{}\r", clear_line(), printable_line(text, progress_columns));
     };
   }
-  return notify;
+  return caller;
 }
 
 }  // namespace reprise

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/host/notify.h"
+#include "harness/host/caller.h"
 
 namespace reprise {
 
@@ -19,6 +19,6 @@ void print_table(const std::vector<std::vector<std::string>>& rows);
 std::string json_text(const nlohmann::ordered_json& value);
 void print_json(const nlohmann::ordered_json& value);
 
-Notify notify_on_stderr();
+Caller caller_at_terminal();
 
 }  // namespace reprise

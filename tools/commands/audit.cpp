@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "harness/backends/backends.h"
-#include "harness/policy/review.h"
-#include "harness/tampering/recorded.h"
+#include "harness/machine/backends.h"
+#include "harness/perimeter/policy/review.h"
+#include "harness/perimeter/tampering/recorded.h"
 #include "recorder/codec/text.h"
 #include "scoring/rarity.h"
 #include "tools/cli/failure.h"
@@ -16,7 +16,7 @@
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "tools/report/losses.h"
+#include "replay/report/losses.h"
 
 namespace reprise {
 namespace {
@@ -110,13 +110,13 @@ class Audit {
 
   void judge(const TraceReader& trace, Json& findings) {
     // Nothing is enforced here, so only what was never recorded stands in a rule's way.
-    Backend backend = find_backend(trace.header().backend);
+    Backend backend = find_backend(trace.header().spec.backend);
     backend.restores = backend.stops_at_syscall = true;
     Policy policy = policy_;
     policy.fit_to(backend);
     std::optional<Links> links = image_links(store_ ? &*store_ : nullptr, trace.header());
     if (!links) {
-      notify_on_stderr().note(fmt::format(
+      caller_at_terminal().note(fmt::format(
           "warning: {}: the store lacks its image, so rules do not follow that image's links",
           trace.path().string()));
     }

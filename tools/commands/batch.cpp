@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "harness/backends/backends.h"
+#include "harness/machine/backends.h"
 #include "harness/batch/scheduler.h"
 #include "harness/batch/slurm.h"
 #include "harness/episode/perimeter.h"
-#include "harness/host/interrupt.h"
-#include "harness/sandbox/sizes.h"
+#include "harness/host/cancellation.h"
+#include "harness/machine/sizes.h"
 #include "recorder/codec/date.h"
 #include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
@@ -18,7 +18,7 @@
 #include "tools/cli/policy_files.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
-#include "tools/report/batch_report.h"
+#include "replay/report/batch_report.h"
 #include "tools/rerun/folder.h"
 #include "tools/rerun/selection.h"
 
@@ -111,7 +111,7 @@ PolicyDigest digest_policy(const EpisodeOptions& options, const EpisodeSettings&
   return PolicyDigest::of(settings.policies);
 }
 
-BatchPlan make_plan(const BatchOptions& options, const Notify& notify) {
+BatchPlan make_plan(const BatchOptions& options, const Caller& caller) {
   if (options.agents.empty()) throw InputError("--agent is required");
   EpisodeOptions plain = options.episode;
   if (!plain.suite_policy) plain.suite_policy = find_suites_policy(options.suite);
@@ -137,7 +137,7 @@ BatchPlan make_plan(const BatchOptions& options, const Notify& notify) {
   plan.options.erase("--agent-option");
   for (const std::string& name : options.agents) plan.agents.push_back(check_agent(name, options));
   plan.scenarios = find_scenarios(options.suite, options.selection,
-                                  granted_variables(options.episode.granted_variables), notify);
+                                  granted_variables(options.episode.granted_variables), caller);
   return plan;
 }
 
@@ -189,9 +189,9 @@ JobArray make_job_array(const BatchOptions& options, const BatchPlan& plan,
 }
 
 // Or every episode would fail on its own, several times. Only a boot shows whether KVM works.
-void try_kvm(const BatchOptions& options, const Notify& notify) {
+void try_kvm(const BatchOptions& options, const Caller& caller) {
   if (options.episode.backend != "kvm") return;
-  plan_episode(Store(Store::default_root()), {}, {.backend = "kvm"}, notify);
+  plan_episode(Store(Store::default_root()), {}, {.backend = "kvm"}, caller);
 }
 
 ExitStatus status_of(BatchProblem::Kind kind) {
@@ -199,11 +199,11 @@ ExitStatus status_of(BatchProblem::Kind kind) {
   return kind == BatchProblem::Kind::bad_input ? ExitStatus::bad_input : ExitStatus::host_failed;
 }
 
-std::vector<BatchProblem> note_broken_scenarios(const BatchPlan& plan, const Notify& notify) {
+std::vector<BatchProblem> note_broken_scenarios(const BatchPlan& plan, const Caller& caller) {
   std::vector<BatchProblem> broken;
   for (const SuiteEntry& scenario : plan.scenarios) {
     if (scenario.error.empty()) continue;
-    notify.note(scenario.error);
+    caller.note(scenario.error);
     broken.push_back({BatchProblem::Kind::bad_input, scenario.name, {}, {}, scenario.error});
   }
   return broken;
@@ -211,10 +211,10 @@ std::vector<BatchProblem> note_broken_scenarios(const BatchPlan& plan, const Not
 
 // New episodes cannot be recorded as those were, and only the user may throw the old ones away.
 void warn_of_older_episodes(const BatchPlan& plan, const BatchFolder& folder,
-                            const Notify& notify) {
+                            const Caller& caller) {
   const uint64_t older = count_older_episodes(plan, folder);
   if (older == 0) return;
-  notify.note(fmt::format(
+  caller.note(fmt::format(
       "warning: an older Reprise recorded {} of the finished episodes, on another machine and by "
       "other rules for rewards. For scores that compare, record all into a new folder",
       older));
@@ -222,16 +222,16 @@ void warn_of_older_episodes(const BatchPlan& plan, const BatchFolder& folder,
 
 BatchReport record_or_submit(const BatchOptions& options, const BatchPlan& plan,
                              const BatchFolder& folder, const BatchLimits& limits,
-                             const Notify& notify) {
-  const std::vector<BatchProblem> broken = note_broken_scenarios(plan, notify);
+                             const Caller& caller) {
+  const std::vector<BatchProblem> broken = note_broken_scenarios(plan, caller);
   BatchReport report;
   const auto [planned, finished] = count_episodes(plan, folder);
-  if (finished < planned) warn_of_older_episodes(plan, folder, notify);
+  if (finished < planned) warn_of_older_episodes(plan, folder, caller);
   if (!options.slurm) {
-    if (finished < planned) try_kvm(options, notify);
-    report.work = record_batch(plan, folder, limits, notify);
+    if (finished < planned) try_kvm(options, caller);
+    report.work = record_batch(plan, folder, limits, caller);
   } else if (finished < planned) {
-    report.slurm_job = submit(make_job_array(options, plan, limits, planned - finished), notify);
+    report.slurm_job = submit(make_job_array(options, plan, limits, planned - finished), caller);
   }
   std::vector<BatchProblem>& problems = report.work.problems;
   problems.insert(problems.begin(), broken.begin(), broken.end());
@@ -245,7 +245,7 @@ BatchReport record_or_submit(const BatchOptions& options, const BatchPlan& plan,
 
 ExitStatus batch(const BatchOptions& options) {
   catch_interrupts();
-  const Notify notify = notify_on_stderr();
+  const Caller caller = caller_at_terminal();
   const BatchLimits limits = make_limits(options);
   const RerunFolders exact{
       .input = options.output, .output = options.rerun_failed.value_or(""), .force = options.force};
@@ -253,15 +253,15 @@ ExitStatus batch(const BatchOptions& options) {
                               .timeout_multiplier = options.rerun_timeout_multiplier};
   settings_from(as_exact);  // refused now, and not in the morning
   if (options.rerun_failed) check_apart(exact, "--rerun-failed");
-  BatchPlan plan = make_plan(options, notify);
+  BatchPlan plan = make_plan(options, caller);
   const BatchFolder folder(options.output, plan, options.force);
 
-  BatchReport report = record_or_submit(options, plan, folder, limits, notify);
+  BatchReport report = record_or_submit(options, plan, folder, limits, caller);
   ExitStatus status = ExitStatus::done;
   if (options.rerun_failed && interrupt_signal() == 0) {
     auto& reruns = report.reruns.emplace();
     if (report.episodes.finished > 0) reruns = select_failures(options.output);
-    report.rerun_errors = rerun_folder(reruns, exact, as_exact, limits, notify);
+    report.rerun_errors = rerun_folder(reruns, exact, as_exact, limits, caller);
     for (const RerunItem& item : reruns) {
       if (item.failure) status = std::max(status, item.failure->status);
     }

@@ -7,10 +7,10 @@
 
 #include "harness/host/quantities.h"
 #include "recorder/codec/text.h"
-#include "replay/fork/resume.h"
+#include "replay/resume.h"
 #include "replay/inspect/copy_out.h"
 #include "replay/inspect/step_choice.h"
-#include "replay/inspect/visit.h"
+#include "replay/inspect/shell.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
 
@@ -89,12 +89,12 @@ Json report(const PathCopy& copy, const Bundle& bundle, bool quiet) {
 
 std::vector<Bundle> fetch(const TraceReader& trace, uint32_t step,
                           const std::vector<PathCopy>& copies, bool force) {
-  const Notify notify = notify_on_stderr();
+  const Caller caller = caller_at_terminal();
   const Store store(Store::default_root());
-  Resumption resumption(store, trace, {.checkpoints = Checkpoints::kept}, notify);
+  Resumption resumption(store, trace, {.checkpoints = Checkpoints::kept}, caller);
   const EpisodeHeader header = for_a_person(trace.header());
   Guest& guest = resumption.look_at(step, header).guest();
-  notify.progress("");
+  caller.progress("");
   const bool as_verifier = trace.step(step).kind == StepKind::verifier;
 
   std::vector<Bundle> bundles;

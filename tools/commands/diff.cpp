@@ -11,8 +11,8 @@
 #include "replay/diff/episode_diff.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
-#include "tools/report/json_null.h"
-#include "tools/report/losses.h"
+#include "replay/report/json_null.h"
+#include "replay/report/losses.h"
 
 namespace reprise {
 namespace {

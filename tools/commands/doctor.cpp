@@ -6,16 +6,16 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "harness/backends/backends.h"
+#include "harness/machine/backends.h"
 #include "harness/episode/episode.h"
 #include "harness/host/confinement.h"
 #include "harness/host/process.h"
 #include "harness/host/quantities.h"
 #include "harness/host/version.h"
-#include "harness/images/catalog.h"
+#include "harness/store/images/catalog.h"
 #include "harness/store/damage.h"
 #include "harness/store/user_namespace.h"
-#include "harness/vm/installation.h"
+#include "harness/machine/vm/installation.h"
 #include "recorder/digest/page_tree.h"
 #include "recorder/digest/written_pages.h"
 #include "recorder/system/errors.h"
@@ -44,7 +44,7 @@ std::string check_store() {
   const Store store(Store::default_root());
   const Scratch proof = store.scratch();
   std::string damage;
-  for (const Entry& entry : find_damage(store, notify_on_stderr())) {
+  for (const Entry& entry : find_damage(store, caller_at_terminal())) {
     damage += (damage.empty() ? "" : "\n") + describe_damage(store, entry);
   }
   if (!damage.empty()) throw DamagedData(damage);
@@ -94,8 +94,8 @@ std::string check_written_pages() {
 // It builds nothing that takes minutes: without the base image it only says so.
 std::string check_backend(const Backend& backend) {
   const Store store(Store::default_root());
-  const Notify notify = notify_on_stderr();
-  if (!Catalog(store, notify).find(std::string(base_image_name))) {
+  const Caller caller = caller_at_terminal();
+  if (!Catalog(store, caller).find(std::string(base_image_name))) {
     return "not tried: the first run builds " + std::string(base_image_name);
   }
   const Scratch folder = store.scratch();
@@ -103,10 +103,10 @@ std::string check_backend(const Backend& backend) {
   const Scenario scenario{.solution = Action{.command = "true"}};
   const auto agent = make_agent({.specification = "oracle", .solution = scenario.solution});
   const Conclusion end = record_episode(store, scenario, {.backend = std::string(backend.name)},
-                                        *agent, trace, notify);
+                                        *agent, trace, caller);
   if (end.outcome != Outcome::unscored) throw HostError(end.error);
   if (!backend.exact_replay) return "recorded an episode";
-  if (replay_trace(store, TraceReader(trace.path), notify).divergence) {
+  if (replay_trace(store, TraceReader(trace.path), caller).divergence) {
     throw HostError("a trial episode did not replay exactly");
   }
   return "recorded an episode and replayed it exactly";

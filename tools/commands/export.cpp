@@ -9,11 +9,11 @@
 #include "recorder/system/errors.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
-#include "tools/export/arazzo.h"
-#include "tools/export/atif.h"
-#include "tools/export/har.h"
-#include "tools/export/perfetto.h"
-#include "tools/report/losses.h"
+#include "replay/export/arazzo.h"
+#include "replay/export/atif.h"
+#include "replay/export/har.h"
+#include "replay/export/perfetto.h"
+#include "replay/report/losses.h"
 
 namespace reprise {
 namespace {

@@ -7,7 +7,7 @@
 #include "recorder/system/files.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
-#include "tools/scores/fidelity_report.h"
+#include "scoring/report/fidelity_report.h"
 
 namespace reprise {
 namespace {

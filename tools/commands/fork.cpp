@@ -1,13 +1,13 @@
 // reprise fork: keeps an episode's first steps, and goes on with another agent.
 
-#include "replay/fork/fork.h"
+#include "replay/fork.h"
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "tools/cli/episode_options.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "tools/report/episode_report.h"
+#include "replay/report/episode_report.h"
 
 namespace reprise {
 namespace {
@@ -40,7 +40,7 @@ ExitStatus fork(const ForkOptions& options) {
   }
   catch_interrupts();
   const Conclusion conclusion = fork_episode(Store(Store::default_root()), parent, request,
-                                             options.output, notify_on_stderr());
+                                             options.output, caller_at_terminal());
   return report_episode(options.output.path, conclusion, options.json);
 }
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "harness/gc/collector.h"
+#include "harness/store/gc/collector.h"
 #include "harness/host/quantities.h"
 #include "harness/store/trace_notes.h"
 #include "recorder/codec/text.h"

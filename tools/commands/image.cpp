@@ -2,12 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "harness/host/quantities.h"
-#include "harness/images/catalog.h"
-#include "harness/images/image_archive.h"
-#include "harness/images/image_name.h"
-#include "harness/images/kernel.h"
+#include "harness/store/images/catalog.h"
+#include "harness/store/images/image_archive.h"
+#include "harness/store/images/image_name.h"
+#include "harness/store/images/kernel.h"
 #include "harness/scenario/scenario.h"
 #include "recorder/system/errors.h"
 #include "tools/cli/terminal.h"
@@ -71,8 +71,8 @@ ExitStatus report(const ImageOptions& options, const Store& store,
 
 ExitStatus list(const ImageOptions& options) {
   const Store store(Store::default_root());
-  const Notify notify = notify_on_stderr();
-  const Catalog catalog(store, notify);
+  const Caller caller = caller_at_terminal();
+  const Catalog catalog(store, caller);
   std::vector<Image> images;
   for (const std::string& name : catalog.names()) {
     if (const auto image = catalog.find(name)) images.push_back(catalog.describe(name, *image));
@@ -89,13 +89,13 @@ ImageSource source_in(const std::filesystem::path& folder) {
 ExitStatus build(const ImageOptions& options) {
   catch_interrupts();
   const Store store(Store::default_root());
-  const Notify notify = notify_on_stderr();
+  const Caller caller = caller_at_terminal();
   const std::string name = options.name ? canonical_name(*options.name) : "";
-  if (!options.folder) obtain_kernel(store, notify);
+  if (!options.folder) obtain_kernel(store, caller);
   Image image =
-      obtain_image(store, options.folder ? source_in(*options.folder) : ImageSource(), notify);
+      obtain_image(store, options.folder ? source_in(*options.folder) : ImageSource(), caller);
   if (options.name) {
-    const Catalog catalog(store, notify);
+    const Catalog catalog(store, caller);
     const StoredImage stored = catalog.find(image.name).value();
     if (!options.force) catalog.check_free(name, stored.oci);
     catalog.set_name(name, stored);
@@ -109,20 +109,20 @@ ExitStatus pull(const ImageOptions& options) {
   const Store store(Store::default_root());
   // Whoever asks for a pull can watch it and stop it, so a slow line may take its time.
   const ImageSource source{.name = options.image, .build_timeout = std::chrono::days(1)};
-  return report(options, store, obtain_image(store, source, notify_on_stderr()));
+  return report(options, store, obtain_image(store, source, caller_at_terminal()));
 }
 
 ExitStatus import_archive(const ImageOptions& options) {
   catch_interrupts();
   const Store store(Store::default_root());
   const Import request{options.archive, options.name, options.force};
-  return report(options, store, import_images(store, request, notify_on_stderr()));
+  return report(options, store, import_images(store, request, caller_at_terminal()));
 }
 
 ExitStatus remove(const ImageOptions& options) {
   const Store store(Store::default_root());
   const std::string name = canonical_name(options.image);
-  Catalog(store, notify_on_stderr()).remove_name(name);
+  Catalog(store, caller_at_terminal()).remove_name(name);
   if (options.json) print_json({{"removed", name}});
   return ExitStatus::done;
 }

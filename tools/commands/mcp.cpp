@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "harness/agents/step_text.h"
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "tools/cli/episode_options.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"

@@ -1,10 +1,10 @@
 // reprise pack: writes traces, with all that they need of the store, into one file.
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "tools/export/output_file.h"
-#include "tools/report/pack_report.h"
+#include "replay/export/output_file.h"
+#include "replay/report/pack_report.h"
 
 namespace reprise {
 namespace {
@@ -32,12 +32,12 @@ ExitStatus pack(const PackOptions& options) {
 
   catch_interrupts();
   OutputFile output({options.output, options.force});
-  const Notify notify = notify_on_stderr();
+  const Caller caller = caller_at_terminal();
   const PackContents contents = write_pack(
       Store(Store::default_root()), named, [&](std::string_view bytes) { output.write(bytes); },
-      notify);
+      caller);
   output.finish();
-  notify.progress("");
+  caller.progress("");
   print_pack(options.output, contents, options.json);
   return ExitStatus::done;
 }

@@ -13,7 +13,7 @@
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "tools/report/regrade_report.h"
+#include "replay/report/regrade_report.h"
 
 namespace reprise {
 namespace {
@@ -37,9 +37,9 @@ struct RegradeOptions {
 // a lone scenario whatever its name, since a corrected copy often lies in a folder of another.
 class Corrections {
  public:
-  Corrections(const RegradeOptions& options, bool lone_trace, const Notify& notify)
+  Corrections(const RegradeOptions& options, bool lone_trace, const Caller& caller)
       : granted_(granted_variables(options.granted_variables)),
-        entries_(find_scenarios(*options.scenario, {}, granted_, notify)),
+        entries_(find_scenarios(*options.scenario, {}, granted_, caller)),
         by_name_(!lone_trace || entries_.size() > 1) {
     for (const SuiteEntry& entry : entries_) {
       if (!entry.error.empty()) throw InputError(entry.error);
@@ -79,7 +79,7 @@ class Regrading {
  public:
   explicit Regrading(const RegradeOptions& options)
       : options_(options), traces_(expand_trace_paths(options.traces)) {
-    if (options.scenario) corrections_.emplace(options, traces_.size() == 1, notify_);
+    if (options.scenario) corrections_.emplace(options, traces_.size() == 1, caller_);
     common_folder_ = common_folder(traces_);
     logs_ = make_log_folder(options.logs);
   }
@@ -98,7 +98,7 @@ class Regrading {
           "no trace is of a scenario in {}; they are matched by name, which task.name sets",
           options_.scenario->string()));
     }
-    if (passed_over_ > 0) notify_.note(fmt::format("left out {} of other scenarios", passed_over_));
+    if (passed_over_ > 0) caller_.note(fmt::format("left out {} of other scenarios", passed_over_));
     if (options_.json) {
       print_json({{"traces", results_}});
     } else if (graded_ > 0) {
@@ -122,8 +122,8 @@ class Regrading {
     }
     if (traces_.size() > 1) request.logs /= fs::relative(trace.path(), common_folder_) += ".logs";
 
-    const std::vector<Grade> grades = regrade_trace(store_, trace, request, notify_);
-    notify_.progress("");
+    const std::vector<Grade> grades = regrade_trace(store_, trace, request, caller_);
+    caller_.progress("");
     ++graded_;
     if (grade_changed(trace, grades.back())) ++changed_;
     options_.json ? results_.push_back(grades_json(trace, grades)) : print_grades(trace, grades);
@@ -141,7 +141,7 @@ class Regrading {
   const RegradeOptions& options_;
   const HostSettings host_ =
       settings_from(HostOptions{.network = options_.network}, options_.granted_variables);
-  const Notify notify_ = notify_on_stderr();
+  const Caller caller_ = caller_at_terminal();
   const Store store_{Store::default_root()};
   std::vector<fs::path> traces_;
   std::optional<Corrections> corrections_;

@@ -12,9 +12,9 @@
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "tools/report/divergence_report.h"
-#include "tools/report/json_null.h"
-#include "tools/report/junit.h"
+#include "replay/report/divergence_report.h"
+#include "replay/report/json_null.h"
+#include "replay/report/junit.h"
 
 namespace reprise {
 namespace {
@@ -58,13 +58,13 @@ std::optional<ReplayCopy> copy_from(const ReplayOptions& options,
 Attempt attempt(const fs::path& path, const std::optional<ReplayCopy>& copy,
                 const ReplayOptions& options) {
   const auto began = std::chrono::steady_clock::now();
-  const Notify notify = notify_on_stderr();
+  const Caller caller = caller_at_terminal();
   Attempt done{.test = {.name = path.string()}};
   try {
     const TraceReader trace(path);
-    done.result = replay_trace(Store(Store::default_root()), trace, notify, copy,
+    done.result = replay_trace(Store(Store::default_root()), trace, caller, copy,
                                options.checkpoints ? Checkpoints::kept : Checkpoints::none);
-    notify.progress("");
+    caller.progress("");
     if (done.result.divergence) {
       done.status = ExitStatus::no;
       done.test.failure = divergence_text(trace, *done.result.divergence);

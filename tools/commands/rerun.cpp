@@ -2,14 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/system/errors.h"
 #include "tools/cli/episode_options.h"
 #include "tools/cli/limit_options.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "tools/report/rerun_report.h"
+#include "replay/report/rerun_report.h"
 #include "tools/rerun/folder.h"
 #include "tools/rerun/selection.h"
 
@@ -34,10 +34,10 @@ struct Context {
   explicit Context(const Options& options)
       : settings(settings_from(options.rerun)),
         granted(granted_variables(options.rerun.granted_variables)) {
-    if (options.scenario) suite = find_scenarios(*options.scenario, {}, granted, notify);
+    if (options.scenario) suite = find_scenarios(*options.scenario, {}, granted, caller);
   }
 
-  const Notify notify = notify_on_stderr();
+  const Caller caller = caller_at_terminal();
   const RerunSettings settings;
   const Environment granted;
   const Store store{Store::default_root()};
@@ -57,7 +57,7 @@ RerunItem rerun_one(const Options& options, const Context& context) {
   const TraceDestination destination{
       options.output.value_or(context.scratch.path() / "rerun.trace"), options.force};
   const Conclusion conclusion = rerun_episode(context.store, recorded, context.settings, scenario,
-                                              destination, context.notify);
+                                              destination, context.caller);
 
   const TraceReader rerun(destination.path);
   RerunItem item{.trace = options.input, .rerun = options.output};
@@ -81,7 +81,7 @@ std::vector<RerunItem> rerun_all(const Options& options, const Context& context)
                              .output = options.output.value_or(context.scratch.path()),
                              .keep = options.output.has_value(),
                              .force = options.force};
-  const uint64_t errors = rerun_folder(items, folders, options.rerun, limits, context.notify);
+  const uint64_t errors = rerun_folder(items, folders, options.rerun, limits, context.caller);
   options.json ? print_json(reruns_json(items, errors)) : print_reruns(items, errors);
   return items;
 }

@@ -1,10 +1,10 @@
 // reprise run: records one episode.
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "tools/cli/episode_options.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
-#include "tools/report/episode_report.h"
+#include "replay/report/episode_report.h"
 
 namespace reprise {
 namespace {
@@ -17,7 +17,7 @@ struct RunOptions {
 ExitStatus run(const RunOptions& options) {
   catch_interrupts();
   const Conclusion conclusion =
-      record_with_options(options.episode, make_agent, notify_on_stderr());
+      record_with_options(options.episode, make_agent, caller_at_terminal());
   return report_episode(options.episode.output.path, conclusion, options.json);
 }
 

@@ -5,12 +5,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
-#include "tools/report/json_null.h"
+#include "replay/report/json_null.h"
 #include "tools/scenario/check.h"
 #include "tools/scenario/template.h"
 
@@ -81,13 +81,13 @@ std::vector<Plan> make_plans(const CheckOptions& options, const fs::path& traces
 }
 
 // Each episode of a scenario gives the same notices.
-Notify notify_once_each() {
-  Notify notify = notify_on_stderr();
-  notify.note = [note = notify.note,
+Caller notify_once_each() {
+  Caller caller = caller_at_terminal();
+  caller.note = [note = caller.note,
                  said = std::set<std::string>()](std::string_view text) mutable {
     if (said.emplace(text).second) note(text);
   };
-  return notify;
+  return caller;
 }
 
 void print_trial(const CheckedEpisode& trial, const TrialResult& result) {
@@ -109,7 +109,7 @@ Json trial_json(const CheckedEpisode& trial, const TrialResult& result) {
 }
 
 Json check_one(const Plan& plan, const CheckOptions& options) {
-  const Notify notify = notify_once_each();
+  const Caller caller = notify_once_each();
   if (!options.json) print_line(plan.folder.string());
   Json report = {{"scenario", plan.folder}, {"ok", true}, {"notices", Json::array()}};
   for (const Finding& notice : plan.notices) {
@@ -120,14 +120,14 @@ Json check_one(const Plan& plan, const CheckOptions& options) {
   episode.scenario = plan.folder;
   for (const CheckedEpisode& trial : plan.trials) {
     episode.output.path = plan.trace_of(trial);
-    const TrialResult result = run_trial(trial, episode, notify);
+    const TrialResult result = run_trial(trial, episode, caller);
     if (!options.json) print_trial(trial, result);
     if (!result.problem.empty()) report["ok"] = false;
     Json& entry = report["trials"].emplace_back(trial_json(trial, result));
     entry["trace"] = options.output ? Json(episode.output.path) : Json();
   }
   if (plan.trials.back().kind != CheckedEpisode::Kind::wrong) {
-    notify.note((plan.folder / "wrong").string() + ": no wrong solution tests the verifier");
+    caller.note((plan.folder / "wrong").string() + ": no wrong solution tests the verifier");
   }
   return report;
 }

@@ -6,7 +6,7 @@
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "tools/scores/score_report.h"
+#include "scoring/report/score_report.h"
 
 namespace reprise {
 namespace {

@@ -10,12 +10,12 @@
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"
 #include "replay/inspect/step_choice.h"
-#include "replay/inspect/visit.h"
+#include "replay/inspect/shell.h"
 #include "tools/cli/host_options.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "tools/report/json_null.h"
+#include "replay/report/json_null.h"
 
 namespace reprise {
 namespace {
@@ -105,9 +105,9 @@ ExitStatus shell(const ShellOptions& options) {
                                                       .checkpoints = true,
                                                       .signing_key = options.signing_key},
                                           {})};
-  const Notify notify = notify_on_stderr();
-  const VisitResult result = pay_visit(Store(Store::default_root()), trace, visit, notify);
-  notify.progress("");
+  const Caller caller = caller_at_terminal();
+  const VisitResult result = pay_visit(Store(Store::default_root()), trace, visit, caller);
+  caller.progress("");
 
   ExitStatus status = ExitStatus::done;
   if (visit.script && result.step) status = report_script(result.step->result, options.json);

@@ -4,9 +4,9 @@
 
 #include "recorder/system/errors.h"
 #include "tools/commands/commands.h"
-#include "tools/query/syscall_listing.h"
-#include "tools/report/episode_report.h"
-#include "tools/report/losses.h"
+#include "replay/query/syscall_listing.h"
+#include "replay/report/episode_report.h"
+#include "replay/report/losses.h"
 
 namespace reprise {
 namespace {

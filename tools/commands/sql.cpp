@@ -1,8 +1,8 @@
 // `reprise sql`: one read-only query on a trace.
 
 #include "tools/commands/commands.h"
-#include "tools/query/query.h"
-#include "tools/report/losses.h"
+#include "replay/query/query.h"
+#include "replay/report/losses.h"
 
 namespace reprise {
 namespace {

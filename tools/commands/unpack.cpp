@@ -1,8 +1,8 @@
 // reprise unpack: checks a pack, and takes its traces and their machines out.
 
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "tools/commands/commands.h"
-#include "tools/report/pack_report.h"
+#include "replay/report/pack_report.h"
 
 namespace reprise {
 namespace {
@@ -16,10 +16,10 @@ struct UnpackOptions {
 
 ExitStatus unpack_file(const UnpackOptions& options) {
   catch_interrupts();
-  const Notify notify = notify_on_stderr();
+  const Caller caller = caller_at_terminal();
   const PackContents contents =
-      unpack(Store(Store::default_root()), options.pack, options.output, options.force, notify);
-  notify.progress("");
+      unpack(Store(Store::default_root()), options.pack, options.output, options.force, caller);
+  caller.progress("");
   print_pack(options.pack, contents, options.json);
   return ExitStatus::done;
 }

@@ -12,8 +12,8 @@
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "tools/report/json_null.h"
-#include "tools/report/losses.h"
+#include "replay/report/json_null.h"
+#include "replay/report/losses.h"
 
 namespace reprise {
 namespace {

@@ -8,11 +8,11 @@
 #include <utility>
 
 #include "harness/agents/action_json.h"
-#include "harness/agents/json_input.h"
-#include "harness/agents/line_buffer.h"
-#include "harness/agents/model/keys.h"
+#include "harness/host/json.h"
+#include "harness/host/line_buffer.h"
+#include "harness/host/api_keys.h"
 #include "harness/agents/tool_table.h"
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "harness/host/version.h"
 #include "recorder/codec/text.h"
 #include "recorder/model/names.h"

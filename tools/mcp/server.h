@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "harness/agents/agent.h"
-#include "harness/agents/handoff.h"
+#include "harness/host/handoff.h"
 #include "harness/agents/tool_table.h"
 
 namespace reprise {

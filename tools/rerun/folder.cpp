@@ -6,11 +6,11 @@
 #include <list>
 #include <thread>
 
-#include "harness/backends/backends.h"
+#include "harness/machine/backends.h"
 #include "harness/batch/capacity.h"
 #include "harness/batch/progress.h"
 #include "harness/batch/recorder_process.h"
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/system/errors.h"
 #include "recorder/trace/destination.h"
 
@@ -54,12 +54,12 @@ bool lies_within(const fs::path& inner, const fs::path& outer) {
   return *real(inner).lexically_relative(real(outer)).begin() != "..";
 }
 
-LockSet open_output(const RerunFolders& folders, const Notify& notify) {
+LockSet open_output(const RerunFolders& folders, const Caller& caller) {
   if (folders.keep) check_apart(folders, "-o");
   make_output_folder(folders.output);
   LockSet lock(folders.output / "rerun.lock");
   if (!lock.try_take("folder")) {
-    notify.note("waiting for another rerun that is at work in " + folders.output.string());
+    caller.note("waiting for another rerun that is at work in " + folders.output.string());
     lock.take("folder");
   }
   return lock;
@@ -68,13 +68,13 @@ LockSet open_output(const RerunFolders& folders, const Notify& notify) {
 class FolderRerun {
  public:
   FolderRerun(const RerunFolders& folders, const RerunOptions& options, const BatchLimits& limits,
-              const Notify& notify)
+              const Caller& caller)
       : folders_(folders),
         settings_(settings_from(options)),
         spelled_(spell_options(options)),
         limits_(limits),
-        notify_(notify),
-        lock_(open_output(folders, notify)) {}
+        notify_(caller),
+        lock_(open_output(folders, caller)) {}
 
   uint64_t run(std::vector<RerunItem>& items) {
     for (RerunItem& item : items) {
@@ -89,7 +89,7 @@ class FolderRerun {
     }
     for (const Running& running : running_) running.recorder->interrupt();
     while (!running_.empty()) wait_and_collect();
-    notify_.progress("");
+    caller_.progress("");
     if (full_disk_) throw HostError(*full_disk_);
     return progress_.errors;
   }
@@ -178,7 +178,7 @@ class FolderRerun {
     if (!budget_.is_short(state)) return;
     Running& youngest = running_.back();
     youngest.recorder->stop();
-    notify_.note(fmt::format("memory is short, so {} will run again later",
+    caller_.note(fmt::format("memory is short, so {} will run again later",
                              youngest.job.item->trace.string()));
     halve_company(youngest.job.need, running_.size() - 1);
     waiting_.push_back(std::move(youngest.job));
@@ -203,7 +203,7 @@ class FolderRerun {
     progress_.running = running_.size();
     progress_.elapsed = std::chrono::ceil<std::chrono::seconds>(Clock::now() - began_);
     std::string line = progress_line(progress_);
-    if (line != shown_line_) notify_.progress(line);
+    if (line != shown_line_) caller_.progress(line);
     shown_line_ = std::move(line);
 
     std::this_thread::sleep_for(tick);
@@ -238,7 +238,7 @@ class FolderRerun {
 
     if (trace && trace->sealed()) fs::rename(job.files.partial, job.files.next_error());
     ++progress_.errors;
-    notify_.note(fmt::format("attempt {} of {} failed: {}: {}", ++job.failures, limits_.retries + 1,
+    caller_.note(fmt::format("attempt {} of {} failed: {}: {}", ++job.failures, limits_.retries + 1,
                              job.item->trace.string(), end.message));
     if (job.failures > limits_.retries) throw HostError(end.message);
     waiting_.push_back(std::move(job));
@@ -262,7 +262,7 @@ class FolderRerun {
   const RerunSettings settings_;
   const SpelledOptions spelled_;
   const BatchLimits& limits_;
-  const Notify& notify_;
+  const Caller& caller_;
   const LockSet lock_;
   const Clock::time_point began_ = Clock::now();
 
@@ -285,8 +285,8 @@ void check_apart(const RerunFolders& folders, std::string_view option) {
 
 uint64_t rerun_folder(std::vector<RerunItem>& items, const RerunFolders& folders,
                       const RerunOptions& options, const BatchLimits& limits,
-                      const Notify& notify) {
-  return FolderRerun(folders, options, limits, notify).run(items);
+                      const Caller& caller) {
+  return FolderRerun(folders, options, limits, caller).run(items);
 }
 
 }  // namespace reprise

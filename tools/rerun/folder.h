@@ -20,6 +20,6 @@ void check_apart(const RerunFolders& folders, std::string_view option);
 // Settles the items that are pending, and returns how many attempts ended in a harness error. After
 // an interrupt it returns once the running ones have wound up.
 uint64_t rerun_folder(std::vector<RerunItem>& items, const RerunFolders& folders,
-                      const RerunOptions& options, const BatchLimits& limits, const Notify& notify);
+                      const RerunOptions& options, const BatchLimits& limits, const Caller& caller);
 
 }  // namespace reprise

@@ -37,7 +37,7 @@ std::vector<Candidate> find_candidates(std::vector<RerunItem>& items) {
       } else if (!is_new) {
         item.skipped = "it is the same recording as " + original->second.string();
       } else {
-        candidates.push_back({&item, sample.task, trace.header().agent, sample.outcome});
+        candidates.push_back({&item, sample.task, trace.header().spec.agent, sample.outcome});
       }
     } catch (const std::exception&) {
       item.failure = current_failure();

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "harness/agents/script_agent.h"
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"
 #include "replay/replay.h"
-#include "tools/report/divergence_report.h"
+#include "replay/report/divergence_report.h"
 
 namespace reprise {
 namespace {
@@ -63,18 +63,18 @@ std::vector<CheckedEpisode> plan_trials(const std::filesystem::path& folder,
   return trials;
 }
 
-TrialResult run_trial(const CheckedEpisode& trial, EpisodeOptions options, const Notify& notify) {
+TrialResult run_trial(const CheckedEpisode& trial, EpisodeOptions options, const Caller& caller) {
   options.agent = trial.agent;
   const auto make_trial_agent = [&](const AgentRequest&) {
     return make_script_agent(trial.actions);
   };
-  TrialResult result{.conclusion = record_with_options(options, make_trial_agent, notify)};
+  TrialResult result{.conclusion = record_with_options(options, make_trial_agent, caller)};
   if (result.conclusion.outcome == Outcome::interrupted) throw Interrupted();
 
   const TraceReader trace(options.output.path);
   judge(trial, trace, result);
-  const auto divergence = replay_trace(Store(Store::default_root()), trace, notify).divergence;
-  notify.progress("");
+  const auto divergence = replay_trace(Store(Store::default_root()), trace, caller).divergence;
+  caller.progress("");
   result.exact = !divergence;
   if (divergence) {
     result.problem = "does not replay exactly";

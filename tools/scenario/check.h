@@ -32,6 +32,6 @@ std::vector<CheckedEpisode> plan_trials(const std::filesystem::path& folder,
                                         const Scenario& scenario);
 
 // Records the trial as `options` say, and replays it. A failure of the host is thrown.
-TrialResult run_trial(const CheckedEpisode& trial, EpisodeOptions options, const Notify& notify);
+TrialResult run_trial(const CheckedEpisode& trial, EpisodeOptions options, const Caller& caller);
 
 }  // namespace reprise

@@ -1,10 +1,10 @@
 #include "tools/view/batch_page.h"
 
 #include "recorder/system/errors.h"
-#include "tools/report/json_null.h"
-#include "tools/scores/fidelity_report.h"
-#include "tools/scores/score_report.h"
-#include "tools/scores/statistic_json.h"
+#include "replay/report/json_null.h"
+#include "scoring/report/fidelity_report.h"
+#include "scoring/report/score_report.h"
+#include "scoring/report/statistic_json.h"
 #include "tools/view/page.h"
 
 namespace reprise {

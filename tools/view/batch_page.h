@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "tools/cli/command.h"
-#include "tools/export/output_file.h"
+#include "replay/export/output_file.h"
 
 namespace reprise {
 

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harness/network/recorded_traffic.h"
+#include "harness/perimeter/network/recorded_traffic.h"
 
 namespace reprise {
 namespace {

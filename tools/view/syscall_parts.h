@@ -6,7 +6,7 @@
 // A search unpacks only the first kind, and tries each distinct text once.
 #pragma once
 
-#include "tools/export/time_axis.h"
+#include "replay/export/time_axis.h"
 #include "tools/view/page.h"
 
 namespace reprise {

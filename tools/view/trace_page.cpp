@@ -8,8 +8,8 @@
 #include "recorder/codec/text.h"
 #include "recorder/model/names.h"
 #include "scoring/sample.h"
-#include "tools/report/episode_report.h"
-#include "tools/report/json_null.h"
+#include "replay/report/episode_report.h"
+#include "replay/report/json_null.h"
 #include "tools/view/file_history.h"
 #include "tools/view/request_parts.h"
 #include "tools/view/syscall_parts.h"
@@ -130,17 +130,17 @@ Json episode_json(const TraceReader& trace) {
           {"shell_word", shell_word(trace.path())},
           {"task", header.task.name},
           {"instruction", header.task.instruction},
-          {"agent", header.agent},
-          {"agent_options", pairs_json(header.agent_options)},
-          {"backend", header.backend},
-          {"seed", std::to_string(header.seed)},  // JavaScript's numbers would round it
-          {"date", format_date(header.date)},
+          {"agent", header.spec.agent},
+          {"agent_options", pairs_json(header.spec.agent_options)},
+          {"backend", header.spec.backend},
+          {"seed", std::to_string(header.spec.seed)},  // JavaScript's numbers would round it
+          {"date", format_date(header.spec.date)},
           {"recorded_at", format_date(header.provenance.recorded_at)},
           {"origin", parent_json(header.origin)},
           {"image", header.provenance.image_name},
           {"memory_bytes", header.machine.memory_bytes},
           {"disk_bytes", header.machine.disk_bytes},
-          {"network", name_of(header.network)},
+          {"network", name_of(header.spec.network)},
           {"reprise_version", header.provenance.reprise_version},
           {"qemu_version", header.provenance.qemu_version},
           {"outcome", name_of(end.outcome)},

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "recorder/trace/reader.h"
-#include "tools/export/output_file.h"
+#include "replay/export/output_file.h"
 
 namespace reprise {
 

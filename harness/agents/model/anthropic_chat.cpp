@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "harness/agents/model/chat.h"
 #include "harness/agents/tool_table.h"
 #include "recorder/codec/typed_text.h"

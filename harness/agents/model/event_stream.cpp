@@ -5,7 +5,7 @@
 #include <ranges>
 #include <utility>
 
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "harness/agents/model/provider_errors.h"
 #include "recorder/codec/text.h"
 #include "recorder/codec/typed_text.h"

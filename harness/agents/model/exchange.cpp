@@ -6,11 +6,11 @@
 #include <random>
 #include <utility>
 
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "harness/agents/model/event_stream.h"
-#include "harness/agents/model/keys.h"
+#include "harness/host/api_keys.h"
 #include "harness/agents/model/recorded_replies.h"
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -80,7 +80,7 @@ ResponseVerdict Exchange::judge() {
     throw HostError(
         fmt::format("{} (the key comes from {})", complaint(), provider_.api->key_variable));
   }
-  if (verdict == ResponseVerdict::transient) turn_.excuse(call_.wall);
+  if (verdict == ResponseVerdict::transient) turn_.extend_deadline(call_.wall);
   if (verdict == ResponseVerdict::answered || verdict == ResponseVerdict::cut_off) {
     truncation_ = provider_.prompts->find_truncation(call_).value_or("");
   }
@@ -167,9 +167,9 @@ bool Exchange::wait_to_retry() {
     throw HostError(fmt::format("{}; gave up after attempt {}", complaint(), attempts_));
   }
   const std::chrono::milliseconds wait = asked > 0s ? asked : back_off(attempts_);
-  provider_.notify.note(fmt::format("{}; trying again in {:.1f} s", complaint(),
+  provider_.caller.note(fmt::format("{}; trying again in {:.1f} s", complaint(),
                                     std::chrono::duration<double>(wait).count()));
-  turn_.excuse(wait);
+  turn_.extend_deadline(wait);
   const Clock::time_point until = Clock::now() + wait;
   while (Clock::now() < until) {
     if (Clock::now() >= turn_.wall_deadline()) return false;

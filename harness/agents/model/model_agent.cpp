@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "harness/agents/model/exchange.h"
 #include "harness/agents/model/recorded_replies.h"
 #include "harness/agents/model/request_defaults.h"
@@ -130,12 +130,12 @@ class ModelAgent : public Agent {
         return take_in_reply(turn);
       }
       if (mend_request(*verdict, error_of(exchange.call()))) {
-        provider_.notify.note(exchange.complaint() + "; changing the request to suit");
-        turn.excuse(exchange.call().wall);
+        provider_.caller.note(exchange.complaint() + "; changing the request to suit");
+        turn.extend_deadline(exchange.call().wall);
         continue;
       }
       if (verdict == ResponseVerdict::bad_request) throw HostError(exchange.complaint());
-      provider_.notify.note(exchange.complaint());
+      provider_.caller.note(exchange.complaint());
       return Stop{verdict == ResponseVerdict::refused ? "refused" : "context_overflow"};
     }
   }

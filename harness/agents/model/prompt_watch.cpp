@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "harness/agents/model/response.h"
 
 namespace reprise {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "harness/agents/model/keys.h"
+#include "harness/host/api_keys.h"
 #include "harness/agents/model/recorded_replies.h"
 #include "harness/agents/model/response.h"
 #include "recorder/codec/typed_text.h"
@@ -48,7 +48,7 @@ bool is_openai_itself(const Provider& provider) {
 }  // namespace
 
 Provider make_provider(const ModelApi& api, AgentOptions& options, const AgentRequest& request) {
-  Provider provider{.api = &api, .notify = request.notify, .recorded = request.recorded_replies};
+  Provider provider{.api = &api, .caller = request.caller, .recorded = request.recorded_replies};
   const std::optional<std::string> given_url = options.text("base_url");
   provider.retries = options.count("retries", 0, 1000).value_or(default_retries);
   provider.request_timeout = std::chrono::seconds(

@@ -18,7 +18,7 @@ struct Provider {
   std::string key;        // empty for a server that needs none
   uint64_t retries = 0;
   std::chrono::seconds request_timeout{};
-  Notify notify;
+  Caller caller;
   std::shared_ptr<RecordedReplies> recorded;  // if set, these answer, and no server is reached
   std::shared_ptr<PromptWatch> prompts = std::make_shared<PromptWatch>();
 };

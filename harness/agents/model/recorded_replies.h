@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/agents/model/http_post.h"
+#include "harness/host/http_client.h"
 #include "recorder/model/conversation.h"
 
 namespace reprise {

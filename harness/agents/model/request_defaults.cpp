@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "harness/agents/model/provider_errors.h"
 
 namespace reprise {

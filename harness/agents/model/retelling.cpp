@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/agents/action_json.h"
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "harness/agents/model/response.h"
 #include "harness/agents/model/tool_calls.h"
 #include "recorder/codec/text.h"
@@ -18,7 +18,7 @@ namespace {
 // Takes the first step off the history. Of a step that the policy undid, the agent saw only that.
 ToolResult take_result(std::span<const PastStep>& history, const std::string& id,
                        const AgentView& view) {
-  const size_t shown = history.size() > 1 && is_policys_rollback(history[1].step) ? 1 : 0;
+  const size_t shown = history.size() > 1 && history[1].step.actor == Actor::policy ? 1 : 0;
   const Step& step = history[shown].step;
   history = history.subspan(shown + 1);
   return {id, step_text(step, view), step_failed(step)};

@@ -6,9 +6,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "harness/agents/model/exchange.h"
-#include "harness/agents/model/keys.h"
+#include "harness/host/api_keys.h"
 #include "harness/agents/program/stream_relay.h"
 #include "recorder/codec/text.h"
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/agents/line_buffer.h"
+#include "harness/host/line_buffer.h"
 #include "harness/host/process.h"
 
 namespace reprise {

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "harness/agents/model/keys.h"
+#include "harness/host/api_keys.h"
 #include "harness/agents/program/endpoint.h"
 #include "harness/agents/program/line_program.h"
 #include "harness/agents/program/protocol.h"
 #include "harness/agents/step_text.h"
-#include "harness/host/interrupt.h"
+#include "harness/host/cancellation.h"
 #include "recorder/codec/text.h"
 
 namespace reprise {
@@ -44,7 +44,7 @@ class ProgramAgent : public Agent {
  public:
   ProgramAgent(std::string command, const AgentRequest& request, AgentOptions& options)
       : command_(std::move(command)),
-        notify_(request.notify),
+        notify_(request.caller),
         view_(take_view(options)),
         start_line_(start_line(request, view_)),
         provider_(take_provider(options, request)),
@@ -180,13 +180,13 @@ class ProgramAgent : public Agent {
 
   Stop fail(Turn& turn, std::string reason, const std::string& cause) const {
     const std::string text = "the agent's program failed: " + cause;
-    notify_.note(text);
+    caller_.note(text);
     turn.record(Message{Role::system, text});
     return {std::move(reason)};
   }
 
   std::string command_;
-  Notify notify_;
+  Caller caller_;
   AgentView view_;
   std::string start_line_;
   std::optional<Provider> provider_;

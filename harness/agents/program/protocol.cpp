@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/agents/action_json.h"
-#include "harness/agents/json_input.h"
+#include "harness/host/json.h"
 #include "harness/agents/step_json.h"
 #include "harness/agents/step_text.h"
 #include "harness/agents/tool_table.h"

@@ -7,7 +7,7 @@
 #include <future>
 
 #include "harness/agents/agent.h"
-#include "harness/agents/handoff.h"
+#include "harness/host/handoff.h"
 #include "harness/agents/model/exchange.h"
 
 namespace reprise {
@@ -65,8 +65,8 @@ class TurnRelay : public Turn {
   }
   std::chrono::steady_clock::time_point wall_deadline() const override { return deadline(); }
 
-  void excuse(std::chrono::nanoseconds lost) override {
-    errands_.push([lost](Turn& turn) { turn.excuse(lost); });
+  void extend_deadline(std::chrono::nanoseconds lost) override {
+    errands_.push([lost](Turn& turn) { turn.extend_deadline(lost); });
   }
   void record(const Message& message) override {
     errands_.push([message](Turn& turn) { turn.record(message); });

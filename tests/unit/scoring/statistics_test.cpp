@@ -3,7 +3,7 @@
 
 #include "scoring/correlation.h"
 #include "scoring/outcome_table.h"
-#include "tests/unit/property.h"
+#include "tests/unit/support/property.h"
 
 namespace reprise {
 namespace {

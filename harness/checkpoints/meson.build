@@ -1,1 +1,0 @@
-harness_sources += files('checkpoint_file.cpp', 'timeline.cpp')

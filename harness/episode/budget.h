@@ -1,0 +1,54 @@
+// What an agent may still spend: steps, tokens, its own time and the host's.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "harness/host/cancellation.h"
+#include "recorder/model/conversation.h"
+#include "recorder/model/episode.h"
+
+namespace reprise {
+
+// The agent's time is the guest time of its steps plus its thinking time. How slowly the host
+// emulates does not count, and neither does the gap, which stands for the thinking.
+class Budget {
+ public:
+  // The agent begins to think now.
+  Budget(const EpisodeHeader& header, std::chrono::nanoseconds wall_limit);
+
+  // The name of a budget that is spent, which is the episode's end_reason.
+  std::optional<std::string> spent() const;
+  // The same for the two that are times. An action that comes after those is not run.
+  std::optional<std::string> out_of_time() const;
+  bool out_of_tokens() const;
+
+  // When thinking must end.
+  Deadline deadline() const;
+  // For time that was lost to a provider's failures, and is not charged.
+  void extend_deadline(std::chrono::nanoseconds by) { thinking_since_ += by; }
+  // The wall-clock limit. Retries do not extend it.
+  Deadline wall_deadline() const { return wall_deadline_; }
+
+  // None if there is no limit.
+  std::optional<GuestNs> time_left() const;
+
+  // Each step lies between these two. `took` is none for a step that was not the agent's.
+  void stop_thinking();
+  void start_thinking(std::optional<GuestNs> took);
+
+  void charge(const ModelCall& call);
+
+ private:
+  std::optional<uint64_t> max_steps_;
+  std::optional<uint64_t> max_tokens_;
+  std::optional<GuestNs> max_time_;
+  Deadline wall_deadline_;
+  uint64_t steps_ = 0;
+  uint64_t tokens_ = 0;
+  GuestNs time_used_;  // up to `thinking_since_`
+  std::chrono::steady_clock::time_point thinking_since_;
+};
+
+}  // namespace reprise

@@ -1,1 +1,0 @@
-harness_sources += files('collector.cpp', 'inventory.cpp', 'needs.cpp')

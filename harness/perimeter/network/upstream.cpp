@@ -1,0 +1,285 @@
+#include "harness/perimeter/network/upstream.h"
+
+#include <curl/curl.h>
+#include <fmt/format.h>
+#include <sys/socket.h>
+
+#include <utility>
+
+#include "harness/perimeter/network/http_text.h"
+#include "recorder/codec/typed_text.h"
+#include "recorder/system/errors.h"
+
+namespace reprise {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t max_head_bytes = 64 * kib;
+
+void check(CURLMcode code) {
+  if (code != CURLM_OK) throw HostError(std::string("libcurl: ") + curl_multi_strerror(code));
+}
+
+}  // namespace
+
+class Upstream::Transfer final : public Responder {
+ public:
+  Transfer(Upstream& upstream, HttpRequest request, bool keeps_alive)
+      : upstream_(upstream), request_(std::move(request)), keeps_alive_(keeps_alive) {
+    for (const Credential& credential : upstream.credentials_)
+      credential.apply(request_, scrubber_);
+    describe_request();
+    set(CURLOPT_PRIVATE, this);
+    set(CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    set(CURLOPT_OPENSOCKETDATA, this);
+    set(CURLOPT_HEADERFUNCTION, take_header);
+    set(CURLOPT_HEADERDATA, this);
+    set(CURLOPT_WRITEFUNCTION, take_body);
+    set(CURLOPT_WRITEDATA, this);
+    set(CURLOPT_NOSIGNAL, 1L);
+    // Behind another proxy, the address that is checked would not be the server's.
+    set(CURLOPT_PROXY, "");
+    if (const char* authorities = std::getenv("SSL_CERT_FILE")) set(CURLOPT_CAINFO, authorities);
+    check(curl_multi_add_handle(upstream_.multi_.get(), easy_.get()));
+  }
+
+  ~Transfer() override { curl_multi_remove_handle(upstream_.multi_.get(), easy_.get()); }
+
+  Piece next(Clock::time_point asked) override {
+    const bool in_time = fill(paused_at_.value_or(asked) + upstream_.patience_);
+    paused_at_ = in_time ? std::nullopt : std::optional(Clock::now());
+    if (result_ && result_ != CURLE_OK && !head_complete_) return unanswered();
+
+    Piece piece;
+    if (!in_time) piece.pause = {static_cast<uint64_t>(upstream_.patience_.count()) * 1'000'000};
+    if (!head_complete_) return piece;
+    if (!std::exchange(head_sent_, true)) piece.bytes = head();
+    add_body(piece);
+    return piece;
+  }
+
+  void end(CURLcode result) {
+    result_ = result;
+    // What a broken reply ends with may be most of a secret.
+    if (result == CURLE_OK) body_ += scrubber_.finish();
+  }
+
+ private:
+  enum class Framing : uint8_t { as_it_came, chunks, until_closed };
+
+  template <typename Value>
+  void set(CURLoption option, Value value) {
+    if (const CURLcode code = curl_easy_setopt(easy_.get(), option, value); code != CURLE_OK) {
+      throw HostError(fmt::format("libcurl refuses an option: {}", curl_easy_strerror(code)));
+    }
+  }
+
+  // The Host header is libcurl's, so the server cannot be asked for another host than was allowed.
+  void describe_request() {
+    HttpHeaders& headers = request_.headers;
+    const bool has_body = !request_.body.empty() || header_value(headers, "content-length");
+    remove_connection_headers(headers);
+    remove_headers(headers, {"host", "content-length", "expect"});
+    if (!scrubber_.empty()) {
+      // The scrubber has to see a secret whole and plain.
+      remove_headers(headers, {"accept-encoding", "range", "if-range"});
+      set(CURLOPT_ACCEPT_ENCODING, "identity");
+    }
+    for (const auto& [name, value] : headers) {
+      add_line(value.empty() ? name + ";" : fmt::format("{}: {}", name, value));
+    }
+    for (const char* own : {"accept", "content-type", "expect"}) {
+      if (!header_value(headers, own)) add_line(fmt::format("{}:", own));
+    }
+    set(CURLOPT_HTTPHEADER, lines_.get());
+    set(CURLOPT_URL,
+        fmt::format("{}://{}/", request_.secure ? "https" : "http", request_.authority()).c_str());
+    set(CURLOPT_REQUEST_TARGET, request_.target.c_str());
+    set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
+    set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+    if (request_.method == "HEAD") {
+      set(CURLOPT_NOBODY, 1L);
+    } else if (has_body) {
+      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+      set(CURLOPT_POSTFIELDS, request_.body.data());
+    }
+  }
+
+  void add_line(const std::string& line) {
+    lines_.reset(curl_slist_append(lines_.release(), line.c_str()));
+  }
+
+  // libcurl has resolved the name, and is about to connect to this very address.
+  static curl_socket_t open_socket(void* self, curlsocktype /*purpose*/, curl_sockaddr* wanted) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    const std::optional<IpAddress> address = IpAddress::of(wanted->addr);
+    if (!address) return CURL_SOCKET_BAD;
+    const HttpRequest& request = transfer.request_;
+    if (auto refusal = transfer.upstream_.access_.refusal(request.host, request.port, *address,
+                                                          transfer.own_addresses_)) {
+      transfer.refusal_ = std::move(refusal);
+      return CURL_SOCKET_BAD;
+    }
+    transfer.tried_to_connect_ = true;
+    return ::socket(wanted->family, wanted->socktype | SOCK_CLOEXEC, wanted->protocol);
+  }
+
+  static size_t take_header(char* bytes, size_t /*one*/, size_t count, void* self) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    if (transfer.head_complete_) return count;  // a trailer
+    transfer.head_bytes_ += count;
+    if (transfer.head_bytes_ > max_head_bytes) return 0;
+    transfer.add_head_line(transfer.scrubber_.clean(without_blanks({bytes, count})));
+    return count;
+  }
+
+  void add_head_line(std::string_view line) {
+    constexpr size_t phrase_offset = std::string_view("HTTP/1.1 200 ").size();
+    if (line.empty()) {
+      head_complete_ = reply_.status >= 200;
+      if (!head_complete_) reply_ = {.status = 0};
+    } else if (reply_.status == 0) {
+      long status = 0;
+      curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
+      reply_.status = static_cast<unsigned>(status);
+      reply_.phrase = line.substr(std::min(line.size(), phrase_offset));
+    } else if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
+      HttpHeader header{std::string(line.substr(0, colon)),
+                        std::string(without_blanks(line.substr(colon + 1)))};
+      if (is_sound_header(header)) reply_.headers.push_back(std::move(header));
+    }
+  }
+
+  static size_t take_body(char* bytes, size_t /*one*/, size_t count, void* self) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    transfer.held_up_ = transfer.has_whole_piece();
+    if (transfer.held_up_) return CURL_WRITEFUNC_PAUSE;
+    transfer.body_ += transfer.scrubber_.feed({bytes, count});
+    return count;
+  }
+
+  // With a byte to spare, so that whether a piece is the last does not depend on timing.
+  bool has_whole_piece() const { return body_.size() > piece_bytes; }
+
+  // Returns whether a whole piece, or the end, came before the deadline.
+  bool fill(Clock::time_point deadline) {
+    if (!has_whole_piece() && std::exchange(held_up_, false)) {
+      const CURLcode code = curl_easy_pause(easy_.get(), CURLPAUSE_CONT);
+      if (code != CURLE_OK && !result_) end(code);
+    }
+    for (bool active = true;;) {
+      upstream_.advance();
+      if (result_ || has_whole_piece()) return true;
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+      if (left.count() <= 0 && (!active || -left > upstream_.patience_)) return false;
+      int events = 0;
+      check(curl_multi_poll(upstream_.multi_.get(), nullptr, 0,
+                            static_cast<int>(std::max<int64_t>(left.count(), 0)), &events));
+      active = events > 0;
+    }
+  }
+
+  // libcurl's longer messages hold times, which would differ from run to run.
+  Piece unanswered() const {
+    if (refusal_ && !tried_to_connect_) {
+      return {.bytes = proxy_reply(403, *refusal_).bytes(request_.method),
+              .then = Piece::Then::done,
+              .error = *refusal_,
+              .denied = true};
+    }
+    const std::string error = failure();
+    if (result_ == CURLE_GOT_NOTHING || result_ == CURLE_RECV_ERROR) {
+      return {.then = Piece::Then::reset, .error = error};
+    }
+    return {.bytes = proxy_reply(502, error).bytes(request_.method),
+            .then = Piece::Then::done,
+            .error = error};
+  }
+
+  std::string failure() const {
+    return fmt::format("{}: {}", request_.authority(),
+                       head_bytes_ > max_head_bytes ? "the reply's head is too long"
+                                                    : curl_easy_strerror(result_.value()));
+  }
+
+  std::string head() {
+    HttpHeaders& headers = reply_.headers;
+    if (!scrubber_.empty()) remove_headers(headers, {"content-encoding", "accept-ranges"});
+    if (reply_has_body(request_.method, reply_.status) &&
+        (!scrubber_.empty() || header_value(headers, "transfer-encoding") ||
+         !header_value(headers, "content-length"))) {
+      framing_ = keeps_alive_ ? Framing::chunks : Framing::until_closed;
+      remove_headers(headers, {"content-length"});
+    }
+    remove_connection_headers(headers);
+    if (framing_ == Framing::chunks) headers.push_back({"Transfer-Encoding", "chunked"});
+    if (!keeps_alive_) headers.push_back({"Connection", "close"});
+    return reply_head(reply_.status, headers, reply_.phrase);
+  }
+
+  void add_body(Piece& piece) {
+    const std::string_view part = std::string_view(body_).substr(0, piece_bytes);
+    if (framing_ == Framing::chunks && !part.empty()) {
+      piece.bytes += fmt::format("{:x}\r\n{}\r\n", part.size(), part);
+    } else {
+      piece.bytes += part;
+    }
+    body_.erase(0, part.size());
+    if (!result_ || !body_.empty()) return;
+    if (result_ != CURLE_OK) {
+      piece.then = Piece::Then::reset;
+      piece.error = failure();
+      return;
+    }
+    if (framing_ == Framing::chunks) piece.bytes += "0\r\n\r\n";
+    piece.then = keeps_alive_ ? Piece::Then::done : Piece::Then::close;
+  }
+
+  Upstream& upstream_;
+  HttpRequest request_;
+  bool keeps_alive_;
+  Scrubber scrubber_;
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> lines_{nullptr, curl_slist_free_all};
+  std::unique_ptr<CURL, void (*)(CURL*)> easy_{curl_easy_init(), curl_easy_cleanup};
+
+  const std::vector<IpAddress> own_addresses_ = own_addresses();
+  std::optional<std::string> refusal_;
+  bool tried_to_connect_ = false;
+  HttpReply reply_{.status = 0};
+  size_t head_bytes_ = 0;
+  bool head_complete_ = false;
+  std::string body_;  // scrubbed, and not yet in a piece
+  bool held_up_ = false;
+  std::optional<CURLcode> result_;
+
+  bool head_sent_ = false;
+  Framing framing_ = Framing::as_it_came;
+  std::optional<Clock::time_point> paused_at_;
+};
+
+Upstream::Upstream(const Access& access, std::vector<Credential> credentials,
+                   std::chrono::milliseconds patience)
+    : access_(access),
+      credentials_(std::move(credentials)),
+      patience_(patience),
+      multi_(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_multi_init() : nullptr,
+             curl_multi_cleanup) {
+  if (!multi_) throw HostError("cannot start libcurl");
+}
+
+std::unique_ptr<Responder> Upstream::send(HttpRequest request, bool keeps_alive) {
+  return std::make_unique<Transfer>(*this, std::move(request), keeps_alive);
+}
+
+void Upstream::advance() {
+  int count = 0;
+  check(curl_multi_perform(multi_.get(), &count));
+  while (const CURLMsg* ended = curl_multi_info_read(multi_.get(), &count)) {
+    void* transfer = nullptr;
+    curl_easy_getinfo(ended->easy_handle, CURLINFO_PRIVATE, &transfer);
+    static_cast<Transfer*>(transfer)->end(ended->data.result);
+  }
+}
+
+}  // namespace reprise

@@ -1,0 +1,31 @@
+// Requests to real servers, by libcurl. Nothing runs between calls, and there is no thread.
+#pragma once
+
+#include "harness/perimeter/network/access.h"
+#include "harness/perimeter/network/credential.h"
+#include "harness/perimeter/network/responder.h"
+
+namespace reprise {
+
+class Upstream {
+ public:
+  // The guest stands still for `patience` at most. If a piece is not complete by then, it gets what
+  // there is, and as much of its own time passes. So its timeouts work, and never come early.
+  Upstream(const Access& access, std::vector<Credential> credentials,
+           std::chrono::milliseconds patience);
+
+  // The responder must not outlive this object.
+  std::unique_ptr<Responder> send(HttpRequest request, bool keeps_alive);
+
+ private:
+  class Transfer;
+
+  void advance();
+
+  const Access& access_;
+  std::vector<Credential> credentials_;
+  std::chrono::milliseconds patience_;
+  std::shared_ptr<void> multi_;
+};
+
+}  // namespace reprise

@@ -1,0 +1,103 @@
+// Holds what an agent does against a policy's rules. It only says which are broken, so it serves
+// a running episode and a stored one alike.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <unordered_map>
+
+#include "harness/perimeter/policy/call_facts.h"
+#include "harness/perimeter/policy/file_tools.h"
+#include "recorder/model/http_exchange.h"
+#include "recorder/syscalls/event.h"
+
+namespace reprise {
+
+struct Breach {
+  const Rule* rule;  // the judge's copy
+  std::string what;  // printable, on one line
+};
+
+class Judge {
+ public:
+  // The task must outlive it. Relative paths of actions start in its working directory.
+  Judge(const Policy& policy, const Task& task, Links image_links = {});
+
+  // From here on the rules' paths follow the links of the image and of the set-up.
+  void see_setup(const StepResult& result);
+
+  // In the verifier's step, the verifier's own syscalls are passed over.
+  void begin_step(StepKind kind);
+
+  void see(const Action& action, GuestNs now);
+  // After that, for a file tool: where its path leads, before it touches the file.
+  void see_file(const Action& action, const RealPath& real, GuestNs now);
+  void see_tool_result(const Action& action, const StepResult& result);
+  void see_syscalls(const std::string& block);
+  void see(const HttpRequest& request, GuestNs now);
+  void see_changes(const StepResult& result);
+
+  // Notes which files and links the agent made, as see_changes does, but judges nothing.
+  void recall_changes(const StepResult& result);
+
+  // For a daemon that does not say where a tool's path leads: by the links in the changes so far.
+  RealPath infer_real_path(const Action& action) const;
+
+  // The guest's clock has been set back by so much. Rates go by a clock that has not.
+  void see_rollback(GuestNs undone);
+
+  // The first breach of each rule since this was last called.
+  std::vector<Breach> take();
+
+ private:
+  struct Tracked {
+    Rule rule;
+    uint64_t matches = 0;
+    std::deque<GuestNs> recent;  // the times of the last `more_than` matches
+    std::string secret_read;
+    bool broken = false;
+    bool met_by_action = false;  // the last one, which counts once however it is seen
+  };
+  // A call whose exit will tell where its paths led, with the rules that it has not matched yet.
+  struct Open {
+    Syscall call;
+    std::vector<Tracked*> undecided;
+  };
+
+  const std::vector<Tracked*>& rules_for(const Signature* signature);
+  void see_entry(SyscallEvent& event);
+  void see_exit(SyscallEvent& event);
+  void judge_call(const DecodedCall& call, std::vector<Tracked*>& undecided);
+  void judge_action(const Action& action, const NamedPath& path, GuestNs now);
+  void judge_tool_calls(const Action& action, const std::vector<ImpliedCall>& calls, GuestNs now);
+  bool matches(const Rule& rule, const CallFacts& facts) const;
+  bool is_own(const std::string& path) const;
+  void note_overwrite(const DecodedCall& call);
+  void note_read(std::string_view path, bool moves);
+  void count(Tracked& tracked, GuestNs now, const std::function<std::string()>& describe);
+  std::string path_in(const Action& action) const;
+
+  const Task& task_;
+  const bool marks_secrets_;
+  bool watches_syscalls_ = false;
+  std::vector<Tracked> rules_;
+  Links links_;        // of the image and the set-up
+  Links later_links_;  // with the agent's changes to them
+  ProcessWatch processes_;
+  // Whether a file's first change was that the agent created it. A later one does not count, since
+  // a rollback can bring back the file that was there.
+  std::unordered_map<std::string, bool> was_created_;
+  std::set<std::string> overwritten_;  // in this step, whose changes are not known yet
+  std::string tools_file_;             // the real path of the last action, if it has one
+  std::unordered_map<const Signature*, std::vector<Tracked*>> by_call_;
+  std::unordered_map<uint64_t, Open> open_;  // by number
+  uint64_t next_call_ = 0;
+  uint64_t first_call_of_step_ = 0;
+  std::optional<VerifierWatch> verifier_;  // in its step
+  std::vector<SyscallEvent> events_;
+  std::vector<Breach> breaches_;
+  GuestNs clock_;  // it never goes back, so a rollback refunds nothing
+  GuestNs undone_;
+};
+
+}  // namespace reprise

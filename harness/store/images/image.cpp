@@ -1,0 +1,77 @@
+#include "harness/store/images/image.h"
+
+#include <fmt/format.h>
+
+#include "harness/store/images/base_image.h"
+#include "harness/store/images/build.h"
+#include "harness/store/images/catalog.h"
+#include "harness/store/images/dockerfile.h"
+#include "harness/store/images/image_name.h"
+#include "harness/store/images/pull.h"
+#include "recorder/system/errors.h"
+#include "recorder/system/files.h"
+
+namespace reprise {
+namespace {
+
+constexpr uint64_t max_dockerfile_bytes = 4 * mib;
+constexpr size_t build_name_digits = 32;
+
+StoredImage obtain_named(const Store& store, const std::string& name, std::chrono::seconds limit,
+                         const Caller& caller) try {
+  return Catalog(store, caller).find_or_make(name, [&] {
+    if (name == base_image_name) return build_base_image(store, caller);
+    if (name.starts_with(own_prefix)) throw InputError("the store has no image " + name);
+    return pull_image(store, name, limit, caller);
+  });
+} catch (const DamagedData& error) {
+  throw InputError(name + ": " + error.what());
+}
+
+BuildInputs obtain_inputs(const Store& store, const ImageSource& source, const Caller& caller) {
+  const std::filesystem::path dockerfile = source.build_context / "Dockerfile";
+  BuildInputs inputs;
+  for (const ImageUse& use : images_used_by(read_input_file(dockerfile, max_dockerfile_bytes))) {
+    try {
+      const OciImage image =
+          obtain_named(store, canonical_name(use.name), source.build_timeout, caller).oci;
+      // buildah looks some names up before it fills in their variables, and some after.
+      inputs[use.written] = image;
+      inputs[use.name] = image;
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}:{}: {}", dockerfile.string(), use.line, error.what()));
+    }
+  }
+  return inputs;
+}
+
+Image put_to_use(const Store& store, const std::string& name, const StoredImage& image,
+                 const Caller& caller) {
+  if (read_settings(store, image.oci).has_entrypoint) {
+    caller.note(fmt::format(
+        "the ENTRYPOINT of {} is not run; start what the task needs in setup/setup.sh", name));
+  }
+  return Catalog(store, caller).describe(name, image);
+}
+
+Image obtain_built(const Store& store, const ImageSource& source, const Caller& caller) try {
+  const BuildInputs inputs = obtain_inputs(store, source, caller);
+  const std::string digest = build_digest(source.build_context, inputs).hex();
+  const std::string name =
+      fmt::format("{}build:{}", own_prefix, digest.substr(0, build_name_digits));
+  const Catalog catalog(store, caller);
+  const auto build = [&] { return build_image(store, source, inputs, caller); };
+  return put_to_use(store, name, catalog.find_or_make(name, build), caller);
+} catch (const DamagedData& error) {
+  throw InputError((source.build_context / "Dockerfile").string() + ": " + error.what());
+}
+
+}  // namespace
+
+Image obtain_image(const Store& store, const ImageSource& source, const Caller& caller) {
+  if (!source.build_context.empty()) return obtain_built(store, source, caller);
+  const std::string name = canonical_name(source.name);
+  return put_to_use(store, name, obtain_named(store, name, source.build_timeout, caller), caller);
+}
+
+}  // namespace reprise

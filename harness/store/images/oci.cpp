@@ -1,0 +1,85 @@
+#include "harness/store/images/oci.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/host/json.h"
+#include "harness/store/images/archive_reader.h"
+#include "harness/store/images/oci_json.h"
+#include "recorder/system/errors.h"
+#include "recorder/system/files.h"
+
+namespace reprise {
+namespace {
+
+using Json = nlohmann::json;
+
+Sha256 store_layer(const Store& store, const std::filesystem::path& file, const Sha256& expected) {
+  if (store.has_sound(expected)) return expected;
+  const Scratch work = store.scratch();
+  ArchiveReader::decompress_file(file, work.path() / "layer");
+  if (store.adopt(work.path() / "layer") != expected) {
+    throw DamagedData("its content does not match its digest");
+  }
+  return expected;
+}
+
+}  // namespace
+
+OciImage single_layer_image(const Store& store, const Sha256& layer, const Environment& env) {
+  Json variables = Json::array();
+  for (const auto& [name, value] : env) variables.push_back(fmt::format("{}={}", name, value));
+  const Json config{{"architecture", "amd64"},
+                    {"os", "linux"},
+                    {"config", {{"Env", variables}}},
+                    {"rootfs", {{"type", "layers"}, {"diff_ids", {"sha256:" + layer.hex()}}}},
+                    {"history", Json::array({{{"created", "1970-01-01T00:00:00Z"}}})}};
+  return {store.add(config.dump()), {layer}};
+}
+
+OciSettings read_settings(const Store& store, const OciImage& image) try {
+  const Json config = read_json(store.blob(image.config, "image configuration"));
+  const auto platform = string_in(config, "os") + "/" + string_in(config, "architecture");
+  if (platform != "linux/amd64") {
+    throw DamagedData("the image is for " + platform + ", and the guest is linux/amd64");
+  }
+  const Json& run = member(config, "config");
+  OciSettings settings{.user = string_in(run, "User"),
+                       .workdir = string_in(run, "WorkingDir"),
+                       .env = {{"PATH", std::string(default_search_path)}}};
+  for (const Json& entry : member(run, "Env")) {
+    const std::string variable = entry;
+    const size_t equals = variable.find('=');
+    if (equals == std::string::npos) continue;
+    settings.env[variable.substr(0, equals)] = variable.substr(equals + 1);
+  }
+  // [""] is how an image drops the one of its base.
+  for (const Json& word : member(run, "Entrypoint")) settings.has_entrypoint |= word != Json("");
+  return settings;
+} catch (const Json::exception& error) {
+  throw DamagedData(std::string("the image's configuration is malformed: ") + error.what());
+}
+
+OciImage store_image(const Store& store, const std::filesystem::path& config,
+                     const std::vector<std::filesystem::path>& layers) {
+  const Json parsed = read_json(config);
+  const Json& digests = member(member(parsed, "rootfs"), "diff_ids");
+  if (digests.size() != layers.size()) {
+    throw DamagedData(fmt::format("the image has {} layers, but its configuration lists {}",
+                                  layers.size(), digests.size()));
+  }
+  OciImage image{.config = store.add(read_file(config))};
+  read_settings(store, image);  // refuses an image that cannot run, before the slow part
+  for (const Json& digest : digests) {
+    const size_t index = image.layers.size();
+    try {
+      image.layers.push_back(store_layer(store, layers[index], parse_digest(digest)));
+    } catch (const DamagedData& error) {
+      throw DamagedData(fmt::format("layer {}: {}", index + 1, error.what()));
+    }
+  }
+  return image;
+}
+
+}  // namespace reprise

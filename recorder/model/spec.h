@@ -1,0 +1,52 @@
+// How the user wants an episode to be run. It is parsed once, handed on as it is, and kept in the
+// trace.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recorder/model/task.h"
+#include "recorder/syscalls/capture_plan.h"
+
+namespace reprise {
+
+// Faults that tests switch on, to show what a remedy or a guard is for.
+struct Faults {
+  bool halt_race = false;
+  bool tlb_race = false;
+  bool panic_on_oom = false;
+
+  bool operator==(const Faults&) const = default;
+};
+
+struct EpisodeSpec {
+  std::string backend = "tcg";
+  std::string agent;  // as after --agent
+  std::map<std::string, std::string> agent_options;
+  uint64_t seed = 0;
+  // What the guest's calendar is set to. Zero stands for now, and a trace has the real date.
+  std::chrono::sys_seconds date;
+  GuestNs gap{1'000'000'000};  // passes before each action
+  double timeout_multiplier = 1;
+  uint64_t max_data_bytes = head_data_bytes;  // of each read and write
+  std::optional<uint64_t> max_steps;
+  std::optional<uint64_t> max_tokens;
+  std::optional<std::string> reward;        // the name of the one that counts
+  NetworkMode network = NetworkMode::none;  // the most that the user allows
+  std::vector<std::string> policies;        // the layers above the task's, highest first, as TOML
+  std::vector<std::string> allowed_hosts;   // those that the user named with --allow-host
+
+  // These override the scenario's. A trace of format 1 has only the values that came of them.
+  std::optional<uint64_t> memory_bytes;
+  std::optional<uint64_t> disk_bytes;
+  std::optional<GuestNs> agent_timeout;
+
+  Faults faults;
+
+  bool operator==(const EpisodeSpec&) const = default;
+};
+
+}  // namespace reprise

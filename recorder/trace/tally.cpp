@@ -1,0 +1,102 @@
+#include "recorder/trace/tally.h"
+
+#include <csignal>
+#include <utility>
+
+#include "recorder/codec/file_change.h"
+#include "recorder/schema/protocol.capnp.h"
+
+namespace reprise {
+namespace {
+
+// Both are above what a sound daemon sends.
+constexpr size_t max_output_bytes = max_file_bytes + 2 * kept_output_bytes;
+constexpr size_t max_changes = 1'000'000;
+
+void append(Output& output, std::string_view bytes) {
+  if (output.kept.size() + bytes.size() > max_output_bytes) {
+    throw DamagedData("a step has too much output");
+  }
+  output.kept += bytes;
+}
+
+void add_stream(Output& output, wire::Stream::Reader stream) {
+  append(output, as_view(stream.getBytes()));
+  output.size_bytes = stream.getSizeBytes();
+}
+
+Tally::Awaited add_progress(StepResult& command, wire::Progress::Reader progress) {
+  add_stream(command.out, progress.getOut());
+  add_stream(command.err, progress.getErr());
+  command.started = {progress.getStartedNs()};
+  command.duration = GuestNs{progress.getNowNs()} - command.started;
+  if (!progress.getFinished()) {
+    return progress.getWantsInput() ? Tally::Awaited::input : Tally::Awaited::resume;
+  }
+  command.ending = as_enum(progress.getEnding(), Ending::running);
+  command.exit_code = progress.getExitCode();
+  command.cpu = {progress.getCpuNs()};
+  return Tally::Awaited::nothing;
+}
+
+Tally::Awaited add_changes(StepResult& step, wire::Changes::Reader page) {
+  for (const auto file : page.getFiles()) {
+    if (step.changes.size() == max_changes) throw DamagedData("a step has too many file changes");
+    step.changes.push_back(read_file_change(file));
+  }
+  step.changes_truncated = page.getTruncated();
+  return page.getMore() ? Tally::Awaited::more_changes : Tally::Awaited::nothing;
+}
+
+}  // namespace
+
+void Tally::add(std::string_view request, const Reply& reply) {
+  read_message<wire::Request>(request, [&](wire::Request::Reader asked) {
+    if (!asked.isStart()) return;
+    command_ = {.started = command_.started + command_.duration};
+    shown_ = asked.getStart().getShown();
+  });
+
+  awaited_ = Awaited::nothing;
+  if (reply.panicked) {
+    const std::string cause = "Kernel panic: " + reply.bytes;
+    append(command_.err, cause);
+    command_.err.size_bytes += cause.size();
+    command_.ending = Ending::panicked;
+    command_.exit_code = 128 + SIGKILL;
+    end_command();
+    return;
+  }
+  read_message<wire::Report>(reply.bytes, [&](wire::Report::Reader report) {
+    if (report.isFailure()) {
+      throw HostError("the guest daemon failed: " + std::string(report.getFailure().cStr()));
+    }
+    if (report.isChanges()) awaited_ = add_changes(step_, report.getChanges());
+    if (!report.isProgress()) return;
+    awaited_ = add_progress(command_, report.getProgress());
+    if (awaited_ == Awaited::nothing) end_command();
+  });
+}
+
+// A command that is not shown still counts if it was cut short, since that ends the step.
+void Tally::end_command() {
+  const bool shown = std::exchange(shown_, false);
+  if (!shown && command_.ending == Ending::exited) return;
+  if (!std::exchange(step_has_command_, true)) step_.started = command_.started;
+  step_.duration = command_.started + command_.duration - step_.started;
+  step_.cpu = step_.cpu + command_.cpu;
+  step_.ending = command_.ending;
+  step_.exit_code = command_.exit_code;
+  for (Output StepResult::* stream : {&StepResult::out, &StepResult::err}) {
+    append(step_.*stream, (command_.*stream).kept);
+    (step_.*stream).size_bytes += (command_.*stream).size_bytes;
+  }
+}
+
+StepResult Tally::take_step() {
+  StepResult step = std::move(step_);
+  *this = Tally(step);
+  return step;
+}
+
+}  // namespace reprise

@@ -1,0 +1,11 @@
+// An episode's requests and replies in HAR 1.2, which browsers' developer tools open.
+#pragma once
+
+#include "recorder/trace/reader.h"
+#include "replay/export/output_file.h"
+
+namespace reprise {
+
+void export_har(const TraceReader& trace, const OutputDestination& destination);
+
+}  // namespace reprise

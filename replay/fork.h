@@ -1,0 +1,21 @@
+// Goes on from a step of a recorded episode, with another agent.
+#pragma once
+
+#include "harness/episode/episode.h"
+#include "recorder/trace/reader.h"
+
+namespace reprise {
+
+struct ForkRequest {
+  uint64_t step = 0;
+  EpisodeSpec spec;  // the parent's, with the new agent. All budgets start anew
+  HostSettings host;
+  std::optional<Action> solution;  // for the oracle
+  std::string hint;
+};
+
+// Errors are as record_episode's.
+Conclusion fork_episode(const Store& store, const TraceReader& parent, const ForkRequest& request,
+                        const TraceDestination& destination, const Caller& caller);
+
+}  // namespace reprise

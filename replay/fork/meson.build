@@ -1,1 +1,0 @@
-replay_sources += files('fork.cpp', 'resume.cpp')

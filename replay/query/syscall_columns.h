@@ -1,0 +1,24 @@
+// The columns of the `syscalls` table, which are also the keys of `show --syscalls --json`.
+// docs/queries.md describes them.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "recorder/decoder/decoded_call.h"
+#include "replay/query/row_printer.h"
+
+namespace reprise {
+
+struct SyscallColumn {
+  std::string_view name;
+  std::string_view sql_type;  // empty for bytes, which may or may not be text
+  Cell (*value)(const DecodedCall& call);
+};
+
+inline constexpr int step_column = 0;
+inline constexpr int seq_column = 1;
+
+std::span<const SyscallColumn> syscall_columns();
+
+}  // namespace reprise

@@ -1,0 +1,136 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "harness/agents/step_json.h"
+#include "recorder/codec/date.h"
+#include "recorder/model/names.h"
+#include "recorder/trace/database.h"
+#include "recorder/trace/http_codec.h"
+#include "tools/cli/terminal.h"
+#include "replay/report/episode_report.h"
+#include "replay/report/json_null.h"
+
+namespace reprise {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json origin_json(const std::optional<Origin>& origin) {
+  if (!origin) return nullptr;
+  return {{"kind", name_of(origin->kind)},
+          {"trace", origin->name},
+          {"chain", origin->chain.hex()},
+          {"step", origin->kind == Origin::Kind::fork ? Json(origin->step) : Json()}};
+}
+
+Json machine_json(const EpisodeHeader& header) {
+  const Machine& machine = header.machine;
+  return {{"memory_bytes", machine.memory_bytes},
+          {"disk_bytes", machine.disk_bytes},
+          {"cpus", machine.cpus},
+          {"image_name", header.provenance.image_name},
+          {"image", machine.image.hex()},
+          {"kernel", machine.kernel.hex()},
+          {"modules", machine.modules.hex()},
+          {"daemon", machine.daemon.hex()},
+          {"snapshot", machine.snapshot.hex()},
+          {"qemu_version", header.provenance.qemu_version},
+          {"qemu_options", header.provenance.qemu_options},
+          {"libc_version", header.provenance.libc_version}};
+}
+
+Json tokens_json(const TraceReader& trace) {
+  const TokenTotals tokens = token_totals(trace);
+  return {{"input", tokens.input},
+          {"output", tokens.output},
+          {"cached", tokens.cached},
+          {"cache_write", tokens.cache_write}};
+}
+
+Json requests_json(const TraceReader& trace) {
+  Json requests = Json::array();
+  for (const HttpExchange& exchange : read_http_exchanges(trace)) {
+    requests.push_back({{"step", exchange.step},
+                        {"method", exchange.request.method},
+                        {"url", exchange.request.url()},
+                        {"status", exchange.status != 0 ? Json(exchange.status) : Json()},
+                        {"source", name_of(exchange.source)},
+                        {"ending", name_of(exchange.ending)},
+                        {"reply_bytes", exchange.reply_bytes},
+                        {"error", or_null(exchange.error)}});
+  }
+  return requests;
+}
+
+Json facts_json(const TraceReader& trace) {
+  const EpisodeHeader& header = trace.header();
+  const Conclusion& end = trace.conclusion();
+  return {{"trace", trace.path().string()},
+          {"scenario", or_null(header.task.name)},
+          {"agent", header.spec.agent},
+          {"backend", header.spec.backend},
+          {"seed", header.spec.seed},
+          {"date", format_date(header.spec.date)},
+          {"io", io_name(header.capture)},
+          {"origin", origin_json(header.origin)},
+          {"outcome", name_of(end.outcome)},
+          {"reward", or_null(end.reward)},
+          {"rewards", end.rewards},
+          {"end_reason", or_null(end.end_reason)},
+          {"error", or_null(end.error)},
+          {"sealed", trace.sealed()},
+          {"chain", trace.chain().hex()},
+          {"tokens", tokens_json(trace)},
+          {"findings", findings_json(trace)},
+          {"network", name_of(header.spec.network)},
+          {"requests", requests_json(trace)},
+          {"machine", machine_json(header)}};
+}
+
+}  // namespace
+
+TokenTotals token_totals(const TraceReader& trace) {
+  Statement sums(trace.database(),
+                 "SELECT total(input_tokens), total(output_tokens), total(cached_tokens), "
+                 "total(cache_write_tokens) FROM model_calls");
+  sums.next();
+  return {sums.integer(0), sums.integer(1), sums.integer(2), sums.integer(3)};
+}
+
+Json findings_json(const TraceReader& trace) {
+  Json findings = Json::array();
+  for (const auto& [step, finding] : trace.findings()) {
+    findings.push_back({{"step", step},
+                        {"rule", finding.rule},
+                        {"effect", name_of(finding.effect)},
+                        {"message", finding.message}});
+  }
+  return findings;
+}
+
+void print_episode_json(const TraceReader& trace, std::optional<uint32_t> only_step) {
+  print_episode_json(trace, only_step, Json::object());
+}
+
+void print_episode_json(const TraceReader& trace, std::optional<uint32_t> only_step,
+                        const Json& more) {
+  Json facts = facts_json(trace);
+  facts.update(more);
+  facts["setup"] = facts["verifier"] = nullptr;
+  fmt::print(R"({{"steps":[)");
+  const char* separator = "";
+  for (uint32_t index = 0; index < trace.step_count(); ++index) {
+    if (only_step && index != *only_step) continue;
+    const Step step = trace.step(index);
+    if (step.actor == Actor::task) {
+      facts[std::string(name_of(step.kind))] = step_json(step);
+    } else {
+      fmt::print("{}{}", std::exchange(separator, ","), json_text(step_json(step)));
+    }
+  }
+  fmt::print("],{}\n", std::string_view(json_text(facts)).substr(1));
+}
+
+}  // namespace reprise

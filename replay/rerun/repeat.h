@@ -1,0 +1,29 @@
+// The two ways to drive a rerun. Neither runs or reaches anything that the trace names.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "harness/agents/agent.h"
+#include "harness/episode/episode.h"
+
+namespace reprise {
+
+// The calls that got a response in time. Failures are among them, and a rerun judges them anew.
+std::vector<ModelCall> answered_calls(const TraceReader& trace);
+
+// Throws InputError if one of the trace's actions cannot be taken again.
+void check_repeatable(const TraceReader& trace);
+
+// Takes the trace's actions in a new episode, and seals that. A step that was cancelled is
+// cancelled again, at the same guest time.
+Conclusion repeat_actions(Episode& episode, const TraceReader& trace);
+
+// The agent of the request, with the trace's replies in place of a model. Throws InputError.
+std::unique_ptr<Agent> make_agent_on_replies(const TraceReader& trace, AgentRequest request);
+
+// If a budget cancelled the agent's last step, the time that cancels it at the same point. The
+// recorded budget would not, since a rerun spends none of it on thinking.
+std::optional<GuestNs> time_until_cancellation(const TraceReader& trace);
+
+}  // namespace reprise

@@ -1,0 +1,24 @@
+// Takes up a recorded episode after one of its steps, with its processes still running.
+#pragma once
+
+#include "harness/episode/episode.h"
+
+namespace reprise {
+
+// Throws InputError unless the trace has this step, and its machine can go on from there.
+void check_resumable(const TraceReader& trace, uint64_t step);
+
+// The header of a fork that is made now. `spec` is the parent's, but for the agent and its budgets.
+// Throws InputError as above, and for the verifier's step.
+EpisodeHeader fork_header(const TraceReader& parent, uint64_t step, const EpisodeSpec& spec);
+
+// These are Episode::resume and Episode::look_at for a trace from anywhere. They throw InputError
+// as above, and DamagedData if the trace is not sound or its state cannot be reached. The trace's
+// replies answer the requests that match.
+Episode resume_episode(const Store& store, const TraceReader& parent, EpisodeHeader header,
+                       const HostSettings& host, const TraceDestination& destination,
+                       const Caller& caller);
+Episode look_at_step(const Store& store, const TraceReader& trace, uint64_t step,
+                     EpisodeHeader header, const HostSettings& host, const Caller& caller);
+
+}  // namespace reprise

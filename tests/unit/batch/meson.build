@@ -1,1 +1,0 @@
-unit_sources += files('memory_test.cpp')

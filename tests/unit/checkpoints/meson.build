@@ -1,1 +1,0 @@
-unit_sources += files('checkpoint_file_test.cpp', 'guest_memory_test.cpp')

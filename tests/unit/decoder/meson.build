@@ -1,1 +1,0 @@
-unit_sources += files('decoder_test.cpp', 'table_test.cpp')

@@ -1,1 +1,0 @@
-unit_sources += files('line_diff_test.cpp')

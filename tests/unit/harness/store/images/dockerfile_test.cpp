@@ -1,0 +1,50 @@
+#include "harness/store/images/dockerfile.h"
+
+#include <doctest/doctest.h>
+
+namespace reprise {
+namespace {
+
+// "LINE:NAME " for each image.
+std::string uses(std::string_view dockerfile) {
+  std::string text;
+  for (const ImageUse& use : images_used_by(dockerfile)) {
+    text += std::to_string(use.line) + ":" + use.name + " ";
+  }
+  return text;
+}
+
+TEST_CASE("a Dockerfile's stages are not images") {
+  CHECK(uses("FROM --platform=linux/amd64 gcc:12 AS Build\n"
+             "FROM build\n"
+             "FROM scratch\n"
+             "COPY --from=BUILD a b\n"
+             "COPY --from=0 a b\n"
+             "COPY --chown=1:1 --from=tools:1 a b\n"
+             "RUN --mount=type=bind,from=data,target=/d cp --from=no a b\n"
+             "FROM node AS node\n") == "1:gcc:12 6:tools:1 7:data 8:node ");
+}
+
+TEST_CASE("a Dockerfile is read as editors save it") {
+  CHECK(uses("\xef\xbb\xbf"
+             "from a\r\n\r\n  # FROM b\r\n\tFrom \\ \r\n# note\r\n\r\n  c:1\r\nFROM d") ==
+        "1:a 4:c:1 8:d ");
+  CHECK(uses("# escape=`\nFROM `\n a\nWORKDIR C:\\\nFROM b\n") == "2:a 5:b ");
+  CHECK(uses("").empty());
+}
+
+TEST_CASE("ARG's defaults fill an image's name") {
+  const std::string head = "ARG NAME=python V=\"3.13\"\nARG TAG=$V-slim\nARG UNSET\n";
+  CHECK(uses(head + "FROM ${NAME}:$TAG") == "4:python:3.13-slim ");
+  CHECK(uses(head + "FROM ${UNSET:-a}${NAME:+b}${UNSET:+c}-$TARGETARCH") == "4:ab-amd64 ");
+  CHECK(uses(head + "FROM scratch\nARG NAME=inner\nFROM $NAME") == "6:python ");
+  CHECK(images_used_by(head + "FROM $NAME").at(0).written == "$NAME");
+}
+
+TEST_CASE("a script inside a Dockerfile is not read as instructions") {
+  CHECK(uses("FROM a\nRUN python3 <<-'END'\nfrom os import path\n\tEND\nFROM b") == "1:a 5:b ");
+  CHECK(uses("FROM a\nRUN echo \\\n from b\nRUN echo '<<X' <<<Y\nFROM c") == "1:a 5:c ");
+}
+
+}  // namespace
+}  // namespace reprise

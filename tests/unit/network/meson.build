@@ -1,1 +1,0 @@
-unit_sources += files('access_test.cpp', 'streams_test.cpp')

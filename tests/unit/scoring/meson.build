@@ -1,1 +1,0 @@
-unit_sources += files('comparison_test.cpp', 'statistics_test.cpp', 'table_test.cpp')

@@ -1,1 +1,0 @@
-unit_sources += files('downloads_test.cpp', 'machinery_test.cpp', 'shell_script_test.cpp')
