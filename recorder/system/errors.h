@@ -28,6 +28,16 @@ class HostError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// An invariant of our own code is broken. It is checked in every build, so that a fault fails at
+// its cause and not as a divergence much later.
+[[noreturn]] inline void fail_assertion(const char* condition, const char* file, int line) {
+  throw std::logic_error(std::string(file) + ":" + std::to_string(line) + ": expected " +
+                         condition);
+}
+
+#define REPRISE_ASSERT(condition) \
+  ((condition) ? void() : ::reprise::fail_assertion(#condition, __FILE_NAME__, __LINE__))
+
 inline std::string errno_text() {
   return std::generic_category().message(errno);
 }
