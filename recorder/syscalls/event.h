@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "recorder/model/guest_time.h"
 #include "recorder/syscalls/capture_plan.h"
+#include "recorder/system/guest_time.h"
 
 namespace reprise {
 
