@@ -12,6 +12,7 @@ subdir('probe')
 subdir('ebpf')
 subdir('decoder')
 subdir('trace')
+subdir('output')
 
 portable = declare_dependency(
   link_with: static_library(
@@ -32,8 +33,7 @@ probe = shared_module(
   gnu_symbol_visibility: 'hidden',
 )
 
-recorder_needs = [portable, capnp, crypto, fmt, sqlite, zstd]
-recorder = declare_dependency(
-  link_with: static_library('recorder', recorder_sources, dependencies: recorder_needs),
-  dependencies: recorder_needs,
-)
+recorder_needs = [portable, capnp, crypto, fmt, json, sqlite, zstd]
+library = static_library('recorder', recorder_sources, dependencies: recorder_needs)
+layers += {'recorder': [library, recorder_needs]}
+recorder = declare_dependency(link_with: library, dependencies: recorder_needs)

@@ -60,7 +60,7 @@ Trials group_by_trial(std::span<const Sample> sandbox, std::span<const Sample> r
   const auto add = [&](const Sample& sample, std::vector<const Sample*> Trial::* side,
                        const Side& other_side) {
     if (sample.aborted()) {
-      unpaired.push_back({sample, fmt::format("its outcome is {}", name_of(sample.outcome))});
+      unpaired.push_back({sample, fmt::format("its outcome is {}", sample.outcome_name())});
     } else {
       (trials[{sample.task, sample.agent, other_side.trial_of(sample)}].*side).push_back(&sample);
     }

@@ -7,7 +7,7 @@
 #include <set>
 #include <tuple>
 
-#include "recorder/model/names.h"
+#include "recorder/output/outcome_name.h"
 #include "recorder/trace/database.h"
 #include "recorder/trace/reader.h"
 
@@ -18,7 +18,8 @@ constexpr size_t max_reruns_in_a_row = 100;
 
 std::string agent_name(const EpisodeHeader& header) {
   std::string name = header.spec.agent;
-  for (const auto& [key, value] : header.spec.agent_options) name += fmt::format(" {}={}", key, value);
+  for (const auto& [key, value] : header.spec.agent_options)
+    name += fmt::format(" {}={}", key, value);
   return name;
 }
 
@@ -91,6 +92,10 @@ std::vector<const Sample*> find_originals(std::span<const Sample> samples) {
 
 }  // namespace
 
+std::string_view Sample::outcome_name() const {
+  return running ? running_outcome : name_of(outcome);
+}
+
 Sample read_sample(const TraceReader& trace) {
   const EpisodeHeader& header = trace.header();
   const Conclusion& conclusion = trace.conclusion();
@@ -100,7 +105,9 @@ Sample read_sample(const TraceReader& trace) {
                 .seed = header.spec.seed,
                 .scenario_digest = header.task.digest,
                 .backend = header.spec.backend,
+                .profile = header.machine.profile,
                 .outcome = conclusion.outcome,
+                .running = outcome_name(trace) == running_outcome,
                 .reward = conclusion.reward,
                 .error = conclusion.error,
                 .violations = count_violations(trace),
@@ -149,10 +156,12 @@ std::vector<Finding> find_changed_scenarios(std::span<const Sample> samples) {
 std::vector<Finding> find_mixed_runs(std::span<const Sample> samples) {
   std::set<std::tuple<std::string_view, std::string_view, uint64_t>> trials;
   std::set<std::string_view> backends;
+  std::map<std::string_view, std::set<uint32_t>> profiles_by_backend;
   std::vector<const Sample*> repeats;
   for (const Sample& sample : samples) {
     if (!sample.scored()) continue;
     backends.insert(sample.backend);
+    profiles_by_backend[sample.backend].insert(sample.profile);
     if (!trials.emplace(sample.task, sample.agent, sample.seed).second) repeats.push_back(&sample);
   }
   std::vector<Finding> findings;
@@ -166,6 +175,14 @@ std::vector<Finding> find_mixed_runs(std::span<const Sample> samples) {
   if (backends.size() > 1) {
     findings.push_back({"mixed_backends", fmt::format("episodes from the back ends {} are pooled",
                                                       fmt::join(backends, " and "))});
+  }
+  for (const auto& [backend, profiles] : profiles_by_backend) {
+    if (profiles.size() == 1) continue;
+    findings.push_back(
+        {"mixed_profiles",
+         fmt::format("episodes from the machine profiles {} of {} are pooled. Their guests can "
+                     "differ in speed, and so in what times out",
+                     fmt::join(profiles, " and "), backend)});
   }
   return findings;
 }

@@ -37,7 +37,9 @@ struct Sample {
   uint64_t seed = 0;  // tells the trial
   std::string scenario_digest;
   std::string backend;
+  uint32_t profile = 0;  // of its machine
   Outcome outcome = Outcome::interrupted;
+  bool running = false;  // it is still being recorded, and as little scored as an interrupted one
   std::optional<double> reward;
   std::string error;
   uint64_t violations = 0;  // findings of rules that were broken
@@ -51,6 +53,8 @@ struct Sample {
   Sha256 chain;
   std::optional<Sha256> rerun_of;  // the chain of the trace whose decisions it repeats
   std::string final_state;         // the last step's digest, on a back end that has one
+
+  std::string_view outcome_name() const;
 
   bool passed() const { return outcome == Outcome::passed; }
 
@@ -75,7 +79,8 @@ std::vector<Copy> remove_copies(std::vector<Sample>& samples);
 // A warning for each task whose samples come from different versions of its scenario.
 std::vector<Finding> find_changed_scenarios(std::span<const Sample> samples);
 
-// A warning if samples share a task, an agent and a seed, and one if they mix back ends.
+// A warning if samples share a task, an agent and a seed, one if they mix back ends, and one if
+// they mix the machine profiles of a back end.
 std::vector<Finding> find_mixed_runs(std::span<const Sample> samples);
 
 }  // namespace reprise

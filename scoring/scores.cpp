@@ -62,7 +62,7 @@ std::vector<AgentDifference> paired_differences(std::span<const AgentScore> agen
 
 void EpisodeCounts::add(const Sample& sample) {
   ++episodes;
-  ++by_outcome.at(static_cast<size_t>(sample.outcome));
+  ++(sample.running ? running : by_outcome.at(static_cast<size_t>(sample.outcome)));
   usage.add(sample.usage);
   violations += sample.violations;
   if (sample.violations > 0) ++with_violations;

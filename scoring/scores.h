@@ -19,6 +19,7 @@ struct EpisodeCounts {
   Cluster verified;        // the same without the verifier's errors
   Cluster in_time;         // the same without those that the host's wall-clock limit cut short
   Cluster rewards;         // of the scored episodes that have one
+  uint64_t running = 0;    // episodes that are being recorded, and so have no outcome yet
   uint64_t cut_short = 0;  // episodes, whether or not they are scored
   uint64_t violations = 0;
   uint64_t with_violations = 0;  // episodes, like the next

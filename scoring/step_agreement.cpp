@@ -1,7 +1,7 @@
 #include "scoring/step_agreement.h"
 
+#include "recorder/model/action_text.h"
 #include "recorder/model/agreement.h"
-#include "recorder/model/names.h"
 #include "recorder/trace/reader.h"
 
 namespace reprise {
@@ -18,13 +18,6 @@ std::optional<Step> next_agent_step(const TraceReader& trace, uint32_t& index) {
     return step;
   }
   return std::nullopt;
-}
-
-std::string describe(const Action& action) {
-  const std::string text = action.tool == Tool::exec
-                               ? action.command
-                               : std::string(name_of(action.tool)) + " " + action.path;
-  return text.substr(0, kept_action_bytes);
 }
 
 }  // namespace
@@ -55,7 +48,8 @@ void StepAgreement::add(const Step& one, const Step& other) {
               .file_changes = files,
               .all = status & out & err & files});
   if (!differing.empty() && !first_parting) {
-    first_parting = Parting{one.index, describe(one.action), differing};
+    first_parting =
+        Parting{one.index, action_text(one.action).substr(0, kept_action_bytes), differing};
   }
 }
 

@@ -6,6 +6,7 @@
 #include "recorder/codec/date.h"
 #include "recorder/codec/text.h"
 #include "recorder/model/action_text.h"
+#include "recorder/output/outcome_name.h"
 #include "replay/diff/line_diff.h"
 
 namespace reprise {
@@ -19,7 +20,7 @@ std::string outline(const TraceReader& trace) {
   for (uint32_t index = 0; index < trace.step_count(); ++index) {
     const Step step = trace.step(index);
     lines += (step.actor == Actor::task ? std::string(name_of(step.kind))
-                                  : Sha256::of(action_lines(step.action)).hex()) +
+                                        : Sha256::of(action_lines(step.action)).hex()) +
              "\n";
   }
   return lines;
@@ -50,13 +51,13 @@ std::vector<std::string> other_inputs(const EpisodeHeader& one, const EpisodeHea
     if (first != second)
       found.push_back(printable_line(fmt::format("{}: {} against {}", name, first, second)));
   };
-  compare("back end", one.backend, other.backend);
+  compare("back end", one.spec.backend, other.spec.backend);
   compare("scenario", one.task.name, other.task.name);
   compare("scenario's files", one.task.digest.substr(0, 12), other.task.digest.substr(0, 12));
   compare("image", one.machine.image.hex().substr(0, 12), other.machine.image.hex().substr(0, 12));
-  compare("agent", one.agent, other.agent);
-  compare("seed", one.seed, other.seed);
-  compare("date", format_date(one.date), format_date(other.date));
+  compare("agent", one.spec.agent, other.spec.agent);
+  compare("seed", one.spec.seed, other.spec.seed);
+  compare("date", format_date(one.spec.date), format_date(other.spec.date));
   return found;
 }
 
@@ -65,7 +66,8 @@ std::vector<StepDifference> compare(const TraceReader& first, const TraceReader&
                                     AlignedSteps& pair, bool with_syscalls) {
   const Step one = pair.first ? first.step(*pair.first) : second.step(pair.second.value());
   pair.action = one.actor == Actor::task ? fmt::format("({})", name_of(one.kind))
-                                   : printable_line(action_text(one.action), action_bytes);
+                                         : printable_line(action_text(one.action), action_bytes);
+  pair.actor = one.actor;
   if (!pair.first || !pair.second) {
     const std::string lines = action_lines(one.action);
     return {{"action", unified_text(diff_lines(pair.first ? lines : "", pair.first ? "" : lines))}};
@@ -74,7 +76,8 @@ std::vector<StepDifference> compare(const TraceReader& first, const TraceReader&
   std::vector<StepDifference> found = diff_results(one, other);
   // The same memory has the same past.
   if (!with_syscalls || (one.state_digest && one.state_digest == other.state_digest)) return found;
-  if (auto calls = diff_syscalls(first.syscalls(one.index), second.syscalls(other.index))) {
+  if (auto calls = diff_syscalls({first.syscalls(one.index), one.result.started},
+                                 {second.syscalls(other.index), other.result.started})) {
     found.push_back(std::move(*calls));
   }
   return found;
@@ -104,6 +107,9 @@ EpisodeDiff diff_episodes(const TraceReader& first, const TraceReader& second,
     diff.shown = index;
     diff.differences = std::move(found);
   }
+  diff.same = std::ranges::all_of(diff.steps, &AlignedSteps::same) &&
+              outcome_name(first) == outcome_name(second) &&
+              first.conclusion().reward == second.conclusion().reward;
   return diff;
 }
 

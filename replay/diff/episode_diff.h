@@ -8,13 +8,15 @@ namespace reprise {
 struct AlignedSteps {
   std::optional<uint32_t> first;  // none: only the other episode has this step
   std::optional<uint32_t> second;
-  std::string action;  // the first's, if it has one
+  std::string action;          // the first's, if it has one
+  Actor actor = Actor::agent;  // of that action
   std::vector<std::string> differs;
 
   bool same() const { return differs.empty(); }
 };
 
 struct EpisodeDiff {
+  bool same = false;  // in every step, the outcome and the reward
   std::vector<AlignedSteps> steps;
   std::optional<size_t> shown;              // an index into `steps`
   std::vector<StepDifference> differences;  // there

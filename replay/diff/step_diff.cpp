@@ -15,6 +15,7 @@ namespace reprise {
 namespace {
 
 constexpr size_t context_calls = 3;
+constexpr std::string_view gap_remark = " (in the gap)";
 
 std::string diff_text(std::string_view first, std::string_view second) {
   return unified_text(diff_lines(first, second));
@@ -29,25 +30,36 @@ std::string diff_output(const Output& first, const Output& second) {
   return fmt::format("-{} bytes in all\n+{} bytes in all\n", first.size_bytes, second.size_bytes);
 }
 
-std::string change_line(char sign, const FileChange* file) {
-  if (file == nullptr) return "";
-  return fmt::format("{}{} {}: {} {:o}, owner {}:{}, {} bytes\n", sign, name_of(file->change),
-                     printable_line(file->path), file_type_name(file->mode), file->mode & ALLPERMS,
-                     file->uid, file->gid, file->size_bytes);
+// A bundle is not text.
+std::string diff_bundles(const Output& first, const Output& second) {
+  const auto line = [](char sign, const Output& bundle) {
+    return fmt::format("{}a bundle of {} bytes, SHA-256 {}\n", sign, bundle.size_bytes,
+                       Sha256::of(bundle.kept).hex());
+  };
+  return line('-', first) + line('+', second);
+}
+
+std::string change_line(char sign, const std::optional<NetChange>& net) {
+  if (!net) return "";
+  const FileChange& file = *net->last;
+  return fmt::format("{}{} {}: {} {:o}, owner {}:{}, {} bytes{}\n", sign, name_of(net->change()),
+                     printable_line(file.path), file_type_name(file.mode), file.mode & ALLPERMS,
+                     file.uid, file.gid, file.size_bytes, file.in_gap ? gap_remark : "");
 }
 
 std::string diff_changes(const StepResult& first, const StepResult& second) {
-  std::map<std::pair<std::string_view, Change>, std::pair<const FileChange*, const FileChange*>>
-      files;
-  for (const FileChange& file : first.changes) files[{file.path, file.change}].first = &file;
-  for (const FileChange& file : second.changes) files[{file.path, file.change}].second = &file;
+  std::map<std::string_view, std::pair<std::optional<NetChange>, std::optional<NetChange>>> files;
+  for (const auto& [path, net] : net_changes(first)) files[path].first = net;
+  for (const auto& [path, net] : net_changes(second)) files[path].second = net;
   std::string text;
-  for (const auto& [key, both] : files) {
-    const auto [one, other] = both;
-    const bool paired = one != nullptr && other != nullptr;
-    if (paired && same_change(*one, *other)) continue;
+  for (const auto& [path, both] : files) {
+    const auto& [one, other] = both;
+    if (one && other && same_change(*one, *other)) continue;
     text += change_line('-', one) + change_line('+', other);
-    if (paired && one->content && other->content) text += diff_text(*one->content, *other->content);
+    if (!one || !other) continue;
+    const std::optional<std::string>& was = one->last->content;
+    const std::optional<std::string>& now = other->last->content;
+    if (was && now) text += diff_text(*was, *now);
   }
   return text.empty() ? "only one of the lists of changes is cut short\n" : text;
 }
@@ -60,15 +72,16 @@ auto essence(const Syscall& raw) {
                     is_address ? 0 : raw.result);
 }
 
-std::string call_line(char sign, const Syscall& call) {
-  return fmt::format("{}{}: {}\n", sign, printable_line(call.thread.comm),
-                     call_text(DecodedCall(call)));
+std::string call_line(char sign, const Syscall& call, const StepSyscalls& step) {
+  return fmt::format("{}{}{}: {}\n", sign, printable_line(call.thread.comm),
+                     call.time < step.started ? gap_remark : "", call_text(DecodedCall(call)));
 }
 
-std::string next_lines(char sign, const Syscall* call, SyscallCursor& cursor) {
+std::string next_lines(char sign, const Syscall* call, StepSyscalls& step) {
   std::string text;
-  for (size_t count = 0; call != nullptr && count < context_calls; ++count, call = cursor.next()) {
-    text += call_line(sign, *call);
+  for (size_t count = 0; call != nullptr && count < context_calls;
+       ++count, call = step.cursor.next()) {
+    text += call_line(sign, *call, step);
   }
   return text;
 }
@@ -80,6 +93,8 @@ std::string action_lines(const Action& action) {
   if (!action.cwd.empty()) text += "cwd: " + action.cwd + "\n";
   if (!action.user.empty()) text += "user: " + action.user + "\n";
   if (action.timeout) text += fmt::format("timeout: {} s\n", action.timeout->seconds());
+  if (action.wait.count != 0) text += fmt::format("wait: {} s\n", action.wait.seconds());
+  if (!action.service.empty()) text += "service: " + action.service + "\n";
   for (const auto& [name, value] : action.env) text += fmt::format("env: {}={}\n", name, value);
   for (const GuestFile& file : action.files) {
     text += fmt::format("file: {} {:o} {}\n", file.path, file.mode, Sha256::of(file.content).hex());
@@ -97,26 +112,30 @@ std::vector<StepDifference> diff_results(const Step& first, const Step& second) 
   }
   if (!same_status(one, other))
     found.push_back({"exit_status", "-" + status_line(one) + "+" + status_line(other)});
-  if (one.out != other.out) found.push_back({"stdout", diff_output(one.out, other.out)});
+  if (one.out != other.out) {
+    const bool bundled =
+        first.action.tool == Tool::copy_out || second.action.tool == Tool::copy_out;
+    found.push_back({"stdout", (bundled ? diff_bundles : diff_output)(one.out, other.out)});
+  }
   if (one.err != other.err) found.push_back({"stderr", diff_output(one.err, other.err)});
   if (!same_changes(one, other)) found.push_back({"file_changes", diff_changes(one, other)});
   return found;
 }
 
-std::optional<StepDifference> diff_syscalls(SyscallCursor first, SyscallCursor second) {
+std::optional<StepDifference> diff_syscalls(StepSyscalls first, StepSyscalls second) {
   std::deque<Syscall> before;
-  const Syscall* one = first.next();
-  const Syscall* other = second.next();
+  const Syscall* one = first.cursor.next();
+  const Syscall* other = second.cursor.next();
   uint64_t count = 0;
   for (; one != nullptr && other != nullptr && essence(*one) == essence(*other); ++count) {
     before.push_back(*one);
     if (before.size() > context_calls) before.pop_front();
-    one = first.next();
-    other = second.next();
+    one = first.cursor.next();
+    other = second.cursor.next();
   }
   if (one == nullptr && other == nullptr) return std::nullopt;
   std::string text = fmt::format("@@ after {} calls that are alike @@\n", count);
-  for (const Syscall& call : before) text += call_line(' ', call);
+  for (const Syscall& call : before) text += call_line(' ', call, first);
   text += next_lines('-', one, first);
   return StepDifference{"syscalls", text + next_lines('+', other, second)};
 }

@@ -19,7 +19,12 @@ std::string action_lines(const Action& action);
 // In the order above. Times are never compared.
 std::vector<StepDifference> diff_results(const Step& first, const Step& second);
 
+struct StepSyscalls {
+  SyscallCursor cursor;
+  GuestNs started;  // calls before this are the gap's
+};
+
 // The first calls that differ in their thread's name, their name, their paths or their result.
-std::optional<StepDifference> diff_syscalls(SyscallCursor first, SyscallCursor second);
+std::optional<StepDifference> diff_syscalls(StepSyscalls first, StepSyscalls second);
 
 }  // namespace reprise

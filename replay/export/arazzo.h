@@ -2,8 +2,8 @@
 // OpenAPI description, so one is written beside it, as NAME.openapi.json.
 #pragma once
 
+#include "recorder/output/output_file.h"
 #include "recorder/trace/reader.h"
-#include "replay/export/output_file.h"
 
 namespace reprise {
 

@@ -7,8 +7,9 @@
 #include "harness/agents/step_json.h"
 #include "harness/agents/step_text.h"
 #include "harness/agents/tool_table.h"
-#include "recorder/model/names.h"
-#include "replay/report/json_null.h"
+#include "recorder/model/action_text.h"
+#include "recorder/output/json_text.h"
+#include "recorder/output/outcome_name.h"
 
 namespace reprise {
 namespace {
@@ -33,6 +34,15 @@ struct Prelude {
     cache_write_tokens += spent.cache_write_tokens;
   }
 };
+
+// What the call and its result do not say already.
+ordered_json step_extra(const Step& step) {
+  ordered_json facts = step_json(step);
+  for (const char* said : {"tool", "command", "keys", "path", "intent", "stdout", "stderr"}) {
+    facts.erase(said);
+  }
+  return facts;
+}
 
 class Trajectory {
  public:
@@ -72,12 +82,18 @@ class Trajectory {
     target["tool_calls"].push_back({{"tool_call_id", id},
                                     {"function_name", name_of(step.action.tool)},
                                     {"arguments", arguments_json(step.action)}});
-    ordered_json facts = step_json(step);
-    for (const char* said : {"tool", "command", "path", "intent", "stdout", "stderr"}) {
-      facts.erase(said);
-    }
-    target["observation"]["results"].push_back(
-        {{"source_call_id", id}, {"content", step_text(step, {max_file_bytes})}, {"extra", facts}});
+    target["observation"]["results"].push_back({{"source_call_id", id},
+                                                {"content", step_text(step, {max_file_bytes})},
+                                                {"extra", step_extra(step)}});
+  }
+
+  // Only an agent calls tools in this format, so the step of anyone else is a message.
+  void add_as_message(const Step& step) {
+    const bool by_person = step.actor == Actor::person;
+    ordered_json& target = begin(by_person ? "user" : "system");
+    target["message"] = (by_person ? "$ " + action_text(step.action) + "\n" : "") +
+                        step_text(step, {max_file_bytes});
+    target["extra"] = step_extra(step);
   }
 
   ordered_json take_steps() { return std::move(steps_); }
@@ -101,13 +117,13 @@ std::map<uint32_t, Prelude> preludes_of(const TraceReader& trace) {
   for (auto& [step, message] : trace.messages()) {
     preludes[step].messages.push_back(std::move(message));
   }
-  for (const auto& [step, call] : trace.model_calls()) {
-    if (call.status / 100 != 2) continue;
+  trace.for_each_model_call([&](uint32_t step, const ModelCall& call) {
+    if (call.status / 100 != 2) return;
     Prelude& prelude = preludes[step];
     prelude.model = call.model;
     ++prelude.replies;
     prelude.add_tokens(call);
-  }
+  });
   return preludes;
 }
 
@@ -123,7 +139,8 @@ ordered_json atif_agent(const EpisodeHeader& header, const std::string& kind,
                         const std::string& model) {
   ordered_json agent{{"name", "reprise-" + kind}, {"version", header.provenance.reprise_version}};
   if (!model.empty()) agent["model_name"] = model;
-  for (const nlohmann::json& tool : tools_json("parameters", toolset_of(header.spec.agent_options))) {
+  for (const nlohmann::json& tool :
+       tools_json("parameters", toolset_of(header.spec.agent_options))) {
     agent["tool_definitions"].push_back({{"type", "function"}, {"function", ordered_json(tool)}});
   }
   agent["extra"] = {{"specification", header.spec.agent}, {"options", header.spec.agent_options}};
@@ -135,7 +152,7 @@ ordered_json episode_extra(const TraceReader& trace) {
   return {{"scenario", trace.header().task.name},
           {"backend", trace.header().spec.backend},
           {"seed", trace.header().spec.seed},
-          {"outcome", name_of(conclusion.outcome)},
+          {"outcome", outcome_name(trace)},
           {"reward", or_null(conclusion.reward)},
           {"rewards", conclusion.rewards},
           {"end_reason", conclusion.end_reason},
@@ -143,8 +160,6 @@ ordered_json episode_extra(const TraceReader& trace) {
           {"setup", nullptr},
           {"verifier", nullptr}};
 }
-
-}  // namespace
 
 ordered_json atif_trajectory(const TraceReader& trace) {
   const EpisodeHeader& header = trace.header();
@@ -165,12 +180,12 @@ ordered_json atif_trajectory(const TraceReader& trace) {
     if (index == trace.step_count()) break;
 
     const Step step = trace.step(index);
-    if (step.actor == Actor::policy) {
-      trajectory.add(Message{Role::system, step_text(step, {max_file_bytes})});
-    } else if (step.kind == StepKind::action || step.kind == StepKind::rollback) {
+    if (step.actor == Actor::agent) {
       trajectory.add(step);
-    } else {
+    } else if (step.actor == Actor::task) {
       episode[std::string(name_of(step.kind))] = step_json(step);
+    } else {
+      trajectory.add_as_message(step);
     }
   }
 
@@ -187,6 +202,14 @@ ordered_json atif_trajectory(const TraceReader& trace) {
             {"total_steps", step_count},
             {"extra", {{"total_cache_creation_input_tokens", total.cache_write_tokens}}}}},
           {"extra", std::move(episode)}};
+}
+
+}  // namespace
+
+void export_atif(const TraceReader& trace, const OutputDestination& destination) {
+  OutputFile output(destination);
+  output.write(json_text(atif_trajectory(trace)) + "\n");
+  output.finish();
 }
 
 }  // namespace reprise

@@ -2,12 +2,11 @@
 // mapping.
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
+#include "recorder/output/output_file.h"
 #include "recorder/trace/reader.h"
 
 namespace reprise {
 
-nlohmann::ordered_json atif_trajectory(const TraceReader& trace);
+void export_atif(const TraceReader& trace, const OutputDestination& destination);
 
 }  // namespace reprise

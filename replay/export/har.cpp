@@ -4,13 +4,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harness/store/images/archive_reader.h"
 #include "harness/perimeter/network/recorded_traffic.h"
+#include "harness/store/images/archive_reader.h"
 #include "recorder/codec/date.h"
 #include "recorder/codec/text.h"
 #include "recorder/codec/typed_text.h"
+#include "recorder/output/json_text.h"
 #include "recorder/system/errors.h"
-#include "tools/cli/terminal.h"
 
 namespace reprise {
 namespace {
@@ -129,9 +129,9 @@ void export_har(const TraceReader& trace, const OutputDestination& destination) 
   for (const HttpExchange& exchange : traffic.exchanges()) {
     const std::chrono::milliseconds since(
         (exchange.started - std::min(began, exchange.started)).count / 1'000'000);
-    output.write(
-        std::exchange(separator, ",\n") +
-        json_text(entry_json(exchange, traffic, trace.header().spec.date.time_since_epoch() + since)));
+    output.write(std::exchange(separator, ",\n") +
+                 json_text(entry_json(exchange, traffic,
+                                      trace.header().spec.date.time_since_epoch() + since)));
   }
   output.write("]}}\n");
   output.finish();

@@ -1,8 +1,8 @@
 // An episode's requests and replies in HAR 1.2, which browsers' developer tools open.
 #pragma once
 
+#include "recorder/output/output_file.h"
 #include "recorder/trace/reader.h"
-#include "replay/export/output_file.h"
 
 namespace reprise {
 

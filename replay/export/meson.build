@@ -1,1 +1,1 @@
-replay_sources += files('arazzo.cpp', 'atif.cpp', 'har.cpp', 'output_file.cpp', 'perfetto.cpp', 'time_axis.cpp')
+replay_sources += files('arazzo.cpp', 'atif.cpp', 'har.cpp', 'perfetto.cpp', 'script.cpp', 'time_axis.cpp')

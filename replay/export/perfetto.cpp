@@ -8,9 +8,10 @@
 
 #include "recorder/codec/text.h"
 #include "recorder/decoder/call_text.h"
-#include "recorder/model/names.h"
+#include "recorder/model/action_text.h"
+#include "recorder/output/json_text.h"
+#include "recorder/output/outcome_name.h"
 #include "recorder/trace/database.h"
-#include "tools/cli/terminal.h"
 #include "replay/export/time_axis.h"
 
 namespace reprise {
@@ -83,8 +84,7 @@ std::string step_name(const Step& step) {
   if (step.kind == StepKind::rollback)
     return fmt::format("rollback to {}", step.parent.value_or(0));
   if (step.kind != StepKind::action) return std::string(name_of(step.kind));
-  if (step.action.tool == Tool::exec) return step.action.command;
-  return fmt::format("{} {}", name_of(step.action.tool), step.action.path);
+  return action_text(step.action);
 }
 
 void write_steps(EventWriter& events, const TraceReader& trace, const TimeAxis& axis) {
@@ -93,10 +93,16 @@ void write_steps(EventWriter& events, const TraceReader& trace, const TimeAxis& 
   for (uint32_t index = 0; index < trace.step_count(); ++index) {
     const Step step = trace.step(index);
     const StepSpan& span = axis.step(index);
+    if (span.gap_start < span.start) {
+      events.slice(steps_track, span.gap_start, span.start - span.gap_start, "gap",
+                   fmt::format("gap before {}", index), {{"step", index}});
+    }
     events.slice(steps_track, span.start, span.end - span.start, "step",
                  fmt::format("{}: {}", index, printable_line(step_name(step), slice_name_bytes)),
                  {{"step", index},
                   {"kind", name_of(step.kind)},
+                  {"actor", name_of(step.actor)},
+                  {"tool", name_of(step.action.tool)},
                   {"command", printable_line(step.action.command, argument_bytes)},
                   {"intent", printable_line(step.action.intent, argument_bytes)},
                   {"ending", name_of(step.result.ending)},
@@ -124,6 +130,7 @@ void write_processes(EventWriter& events, const TraceReader& trace, const TimeAx
                    {"parent_id", process.parent_id},
                    {"step", process.step},
                    {"command", printable_line(process.command)}};
+    if (axis.in_gap(process.step, process.start)) arguments["in_gap"] = true;
     if (process.exit_code) arguments["exit_code"] = *process.exit_code;
     const std::string_view name = process.command.empty() ? process.comm : process.command;
     events.lifetime(process, printable_line(name, slice_name_bytes), arguments);
@@ -138,7 +145,8 @@ void write_syscalls(EventWriter& events, const TraceReader& trace, const TimeAxi
     const Track track{raw->thread.pid, raw->thread.tid};
     threads[raw->thread.tid] = {track, raw->thread.comm};
     const GuestNs start = axis.place(raw->step, raw->time);
-    const Json arguments{{"step", raw->step}, {"seq", raw->seq}, {"call", call_text(call)}};
+    Json arguments{{"step", raw->step}, {"seq", raw->seq}, {"call", call_text(call)}};
+    if (axis.in_gap(raw->step, start)) arguments["in_gap"] = true;
     if (raw->duration) {
       events.slice(track, start, *raw->duration, "syscall", call.name(), arguments);
     } else {
@@ -160,7 +168,7 @@ void export_perfetto(const TraceReader& trace, const OutputDestination& destinat
   write_syscalls(events, trace, axis);
   const Json episode{{"scenario", trace.header().task.name},
                      {"agent", trace.header().spec.agent},
-                     {"outcome", name_of(trace.conclusion().outcome)},
+                     {"outcome", outcome_name(trace)},
                      {"chain", trace.chain().hex()}};
   output.write(
       fmt::format("\n],\"displayTimeUnit\":\"ns\",\"otherData\":{}}}\n", json_text(episode)));

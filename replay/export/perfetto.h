@@ -1,8 +1,8 @@
 // An episode in the Trace Event Format, the JSON that Perfetto reads. docs/export.md maps the two.
 #pragma once
 
+#include "recorder/output/output_file.h"
 #include "recorder/trace/reader.h"
-#include "replay/export/output_file.h"
 
 namespace reprise {
 

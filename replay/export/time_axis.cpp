@@ -25,6 +25,7 @@ TimeAxis::TimeAxis(const TraceReader& trace) : trace_(&trace) {
       span.shift = parent.shift + (steps_.back().end - parent.end);
       span.start = std::max(span.start + span.shift, steps_.back().end);
     }
+    span.gap_start = index > 0 ? steps_.back().end : span.start;
     span.end = span.start + time_in(rows, 2);
     steps_.push_back(span);
   }

@@ -15,7 +15,8 @@ namespace reprise {
 
 struct StepSpan {
   GuestNs shift;  // what is added to the guest's clock in this step
-  GuestNs start;
+  GuestNs gap_start;
+  GuestNs start;  // of the action, after the gap
   GuestNs end;
   uint32_t last_descendant = 0;  // the last step that built on this one, or this one
   bool abandoned = false;        // the episode's last step does not
@@ -41,6 +42,9 @@ class TimeAxis {
   // What comes after the last step is placed with the last step.
   const StepSpan& step(uint32_t index) const;
   GuestNs place(uint32_t step_index, GuestNs clock) const { return clock + step(step_index).shift; }
+
+  // Whether a time on the axis, of something booked to that step, is before the step's action.
+  bool in_gap(uint32_t step_index, GuestNs time) const { return time < step(step_index).start; }
 
   // In the order in which they began.
   void for_each_process(const std::function<void(const ProcessSpan&)>& visit) const;

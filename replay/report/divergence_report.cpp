@@ -4,7 +4,7 @@
 #include <gnu/libc-version.h>
 
 #include "recorder/codec/text.h"
-#include "recorder/model/names.h"
+#include "recorder/model/action_text.h"
 
 namespace reprise {
 namespace {
@@ -41,8 +41,8 @@ std::string divergence_text(const TraceReader& trace, const Divergence& divergen
                   divergence.where.empty() ? "" : ", at ", divergence.where);
   if (divergence.step < trace.step_count()) {
     const Action action = trace.step(divergence.step).action;
-    text += fmt::format("  action:   {} {}\n", name_of(action.tool),
-                        printable_line(action.command + action.path, command_bytes));
+    text += fmt::format("  action:   {}{}\n", action.tool == Tool::exec ? "exec " : "",
+                        printable_line(action_text(action), command_bytes));
   }
   return text +
          fmt::format(

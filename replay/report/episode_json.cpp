@@ -6,11 +6,10 @@
 #include "harness/agents/step_json.h"
 #include "recorder/codec/date.h"
 #include "recorder/model/names.h"
+#include "recorder/output/json_text.h"
 #include "recorder/trace/database.h"
 #include "recorder/trace/http_codec.h"
-#include "tools/cli/terminal.h"
 #include "replay/report/episode_report.h"
-#include "replay/report/json_null.h"
 
 namespace reprise {
 namespace {
@@ -67,26 +66,16 @@ Json requests_json(const TraceReader& trace) {
 Json facts_json(const TraceReader& trace) {
   const EpisodeHeader& header = trace.header();
   const Conclusion& end = trace.conclusion();
-  return {{"trace", trace.path().string()},
-          {"scenario", or_null(header.task.name)},
-          {"agent", header.spec.agent},
-          {"backend", header.spec.backend},
-          {"seed", header.spec.seed},
-          {"date", format_date(header.spec.date)},
-          {"io", io_name(header.capture)},
-          {"origin", origin_json(header.origin)},
-          {"outcome", name_of(end.outcome)},
-          {"reward", or_null(end.reward)},
-          {"rewards", end.rewards},
-          {"end_reason", or_null(end.end_reason)},
-          {"error", or_null(end.error)},
-          {"sealed", trace.sealed()},
-          {"chain", trace.chain().hex()},
-          {"tokens", tokens_json(trace)},
-          {"findings", findings_json(trace)},
-          {"network", name_of(header.spec.network)},
-          {"requests", requests_json(trace)},
-          {"machine", machine_json(header)}};
+  return {{"trace", trace.path().string()},   {"scenario", or_null(header.task.name)},
+          {"agent", header.spec.agent},       {"backend", header.spec.backend},
+          {"seed", header.spec.seed},         {"date", format_date(header.spec.date)},
+          {"io", io_name(header.capture)},    {"origin", origin_json(header.origin)},
+          {"outcome", outcome_name(trace)},   {"reward", or_null(end.reward)},
+          {"rewards", end.rewards},           {"end_reason", or_null(end.end_reason)},
+          {"error", or_null(end.error)},      {"sealed", trace.sealed()},
+          {"chain", trace.chain().hex()},     {"tokens", tokens_json(trace)},
+          {"findings", findings_json(trace)}, {"network", name_of(header.spec.network)},
+          {"requests", requests_json(trace)}, {"machine", machine_json(header)}};
 }
 
 }  // namespace
@@ -110,27 +99,41 @@ Json findings_json(const TraceReader& trace) {
   return findings;
 }
 
-void print_episode_json(const TraceReader& trace, std::optional<uint32_t> only_step) {
-  print_episode_json(trace, only_step, Json::object());
+uint64_t count_gap_syscalls(const TraceReader& trace, const Step& step) {
+  SyscallCursor cursor = trace.syscalls(step.index);
+  uint64_t count = 0;
+  for (; count < step.syscalls; ++count) {
+    const Syscall* call = cursor.next();
+    if (call == nullptr || call->time >= step.result.started) break;
+  }
+  return count;
 }
 
-void print_episode_json(const TraceReader& trace, std::optional<uint32_t> only_step,
-                        const Json& more) {
+void write_episode_json(const TraceReader& trace, const TextSink& write,
+                        std::optional<uint32_t> only_step) {
+  write_episode_json(trace, write, only_step, Json::object());
+}
+
+void write_episode_json(const TraceReader& trace, const TextSink& write,
+                        std::optional<uint32_t> only_step, const Json& more) {
   Json facts = facts_json(trace);
   facts.update(more);
   facts["setup"] = facts["verifier"] = nullptr;
-  fmt::print(R"({{"steps":[)");
+
+  write(R"({"steps":[)");
   const char* separator = "";
   for (uint32_t index = 0; index < trace.step_count(); ++index) {
     if (only_step && index != *only_step) continue;
     const Step step = trace.step(index);
+    Json object = step_json(step);
+    object["gap_syscalls"] = count_gap_syscalls(trace, step);
     if (step.actor == Actor::task) {
-      facts[std::string(name_of(step.kind))] = step_json(step);
+      facts[std::string(name_of(step.kind))] = std::move(object);
     } else {
-      fmt::print("{}{}", std::exchange(separator, ","), json_text(step_json(step)));
+      write(std::exchange(separator, ",") + json_text(object));
     }
   }
-  fmt::print("],{}\n", std::string_view(json_text(facts)).substr(1));
+  write("]," + json_text(facts).substr(1) + "\n");
 }
 
 }  // namespace reprise

@@ -1,32 +1,41 @@
-// An episode as `run` and `show` print it.
+// An episode as `run` and `show` report it.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 
+#include "recorder/output/outcome_name.h"
+#include "recorder/output/text_lines.h"
 #include "recorder/trace/reader.h"
-#include "tools/cli/command.h"
 
 namespace reprise {
 
-nlohmann::ordered_json findings_json(const TraceReader& trace);
+// The table of steps. Its columns have fixed widths, so that a row can be shown as its step ends.
+std::string step_headings();
+std::string step_row(const Step& step);
 
-// Given a step, the other steps are left out. One step is in memory at a time.
-void print_episode_json(const TraceReader& trace, std::optional<uint32_t> only_step = std::nullopt);
+// What follows that table: the tokens, the outcome and the rewards.
+std::string conclusion_text(const TraceReader& trace);
 
-// The same, with the members of `more` beside the episode's.
-void print_episode_json(const TraceReader& trace, std::optional<uint32_t> only_step,
-                        const nlohmann::ordered_json& more);
-
-// A line for each step, and the outcome.
-void print_episode_summary(const TraceReader& trace);
-
-// What a command prints, and exits with, once it has recorded an episode.
-ExitStatus report_episode(const std::filesystem::path& trace, const Conclusion& conclusion,
-                          bool json);
+// The whole table, and then the conclusion.
+std::string episode_summary(const TraceReader& trace);
 
 // Each step with the start and end of its output or, given a step, that one in full.
-void print_episode(const TraceReader& trace, std::optional<uint32_t> only_step);
+void write_episode_text(const TraceReader& trace, const TextSink& write,
+                        std::optional<uint32_t> only_step = std::nullopt);
+
+// One line of JSON. Given a step, the other steps are left out. One step is in memory at a time.
+void write_episode_json(const TraceReader& trace, const TextSink& write,
+                        std::optional<uint32_t> only_step = std::nullopt);
+
+// The same, with the members of `more` beside the episode's.
+void write_episode_json(const TraceReader& trace, const TextSink& write,
+                        std::optional<uint32_t> only_step, const nlohmann::ordered_json& more);
+
+nlohmann::ordered_json findings_json(const TraceReader& trace);
+
+// How many of the step's syscalls began in the gap before its action.
+uint64_t count_gap_syscalls(const TraceReader& trace, const Step& step);
 
 // Over all model calls. The last two are parts of the input.
 struct TokenTotals {

@@ -1,9 +1,9 @@
 replay_sources += files(
   'batch_report.cpp',
+  'diff_report.cpp',
   'divergence_report.cpp',
   'episode_json.cpp',
   'episode_text.cpp',
-  'junit.cpp',
   'losses.cpp',
   'regrade_report.cpp',
   'rerun_report.cpp',

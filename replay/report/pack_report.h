@@ -1,26 +1,25 @@
-// What `pack` and `unpack` print.
+// What `pack` and `unpack` report.
 #pragma once
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
+#include "recorder/output/json_text.h"
+#include "recorder/output/text_lines.h"
 #include "replay/pack/pack.h"
-#include "tools/cli/terminal.h"
 
 namespace reprise {
 
-inline void print_pack(const std::filesystem::path& pack, const PackContents& contents, bool json) {
-  const std::vector<std::string> traces(contents.traces.begin(), contents.traces.end());
-  if (json) {
-    print_json({{"pack", pack.string()},
-                {"traces", traces},
-                {"blobs", contents.blobs},
-                {"snapshots", contents.snapshots}});
-  } else {
-    print_line(fmt::format("{}: traces: {}, blobs: {}, boot snapshots: {}", pack.string(),
-                           traces.size(), contents.blobs, contents.snapshots));
-  }
+inline nlohmann::ordered_json pack_json(const std::filesystem::path& pack,
+                                        const PackContents& contents) {
+  return {{"pack", pack.string()},
+          {"traces", std::vector<std::string>(contents.traces.begin(), contents.traces.end())},
+          {"blobs", contents.blobs},
+          {"snapshots", contents.snapshots}};
+}
+
+inline std::string pack_text(const std::filesystem::path& pack, const PackContents& contents) {
+  return text_line(fmt::format("{}: traces: {}, blobs: {}, boot snapshots: {}", pack.string(),
+                               contents.traces.size(), contents.blobs, contents.snapshots));
 }
 
 }  // namespace reprise

@@ -6,16 +6,16 @@
 
 #include "recorder/codec/text.h"
 #include "recorder/model/action_text.h"
-#include "tools/cli/terminal.h"
-#include "replay/report/json_null.h"
+#include "recorder/output/json_text.h"
+#include "recorder/output/text_lines.h"
 
 namespace reprise {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr size_t action_bytes = 60;
-constexpr size_t line_bytes = 160;
+constexpr size_t graded_action_bytes = 60;
+constexpr size_t verifier_line_bytes = 160;
 constexpr size_t shown_verifier_lines = 3;  // a verifier's conclusion comes last
 
 Json conclusion_json(const Conclusion& conclusion) {
@@ -46,20 +46,23 @@ std::string action_of(const Step& step) {
   return step.kind == StepKind::setup ? "(set-up)" : action_text(step.action);
 }
 
-void print_last_lines(char sign, const std::vector<std::string>& lines) {
+std::string last_lines_text(char sign, const std::vector<std::string>& lines) {
   const size_t hidden = lines.size() - std::min(lines.size(), shown_verifier_lines);
-  if (hidden > 0) print_line(fmt::format("      ({} more)", hidden));
+  std::string text = hidden > 0 ? fmt::format("      ({} more)\n", hidden) : "";
   for (const std::string& line : std::span(lines).subspan(hidden)) {
-    print_line(fmt::format("    {} {}", sign, printable_line(line, line_bytes)));
+    text += fmt::format("    {} {}\n", sign, printable_line(line, verifier_line_bytes));
   }
+  return text;
 }
 
-void print_step_grade(const TraceReader& trace, const Grade& grade) {
-  print_line(fmt::format("step {}: {}  $ {}", grade.step, outcome_text(grade.conclusion),
-                         printable_line(action_of(trace.step(grade.step)), action_bytes)));
-  if (!grade.change) return;
-  print_last_lines('-', grade.change->removed);
-  print_last_lines('+', grade.change->added);
+std::string step_grade_text(const TraceReader& trace, const Grade& grade) {
+  std::string text =
+      fmt::format("step {}: {}  $ {}\n", grade.step, outcome_text(grade.conclusion),
+                  printable_line(action_of(trace.step(grade.step)), graded_action_bytes));
+  if (grade.change) {
+    text += last_lines_text('-', grade.change->removed) + last_lines_text('+', grade.change->added);
+  }
+  return text;
 }
 
 }  // namespace
@@ -78,16 +81,18 @@ Json grades_json(const TraceReader& trace, const std::vector<Grade>& grades) {
   return object;
 }
 
-void print_grades(const TraceReader& trace, const std::vector<Grade>& grades) {
+std::string grades_text(const TraceReader& trace, const std::vector<Grade>& grades) {
+  std::string text;
   if (grades.size() > 1) {
-    for (const Grade& grade : grades) print_step_grade(trace, grade);
+    for (const Grade& grade : grades) text += step_grade_text(trace, grade);
   }
   const Conclusion& conclusion = grades.back().conclusion;
-  print_line(fmt::format("{}: {} ({})", trace.path().string(), outcome_text(conclusion),
-                         grade_changed(trace, grades.back())
-                             ? "recorded: " + outcome_text(trace.conclusion())
-                             : "as recorded"));
-  if (!conclusion.error.empty()) print_line("  ! " + printable_line(conclusion.error));
+  text += text_line(fmt::format("{}: {} ({})", trace.path().string(), outcome_text(conclusion),
+                                grade_changed(trace, grades.back())
+                                    ? "recorded: " + outcome_text(trace.conclusion())
+                                    : "as recorded"));
+  if (!conclusion.error.empty()) text += "  ! " + printable_line(conclusion.error) + "\n";
+  return text;
 }
 
 }  // namespace reprise

@@ -1,4 +1,4 @@
-// A trace's new grades as `regrade` prints them. The last grade is that of the final state.
+// A trace's new grades as `regrade` reports them. The last grade is that of the final state.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -10,6 +10,6 @@ namespace reprise {
 bool grade_changed(const TraceReader& trace, const Grade& grade);
 
 nlohmann::ordered_json grades_json(const TraceReader& trace, const std::vector<Grade>& grades);
-void print_grades(const TraceReader& trace, const std::vector<Grade>& grades);
+std::string grades_text(const TraceReader& trace, const std::vector<Grade>& grades);
 
 }  // namespace reprise

@@ -1,5 +1,5 @@
 #include "recorder/model/names.h"
-#include "replay/report/json_null.h"
+#include "recorder/output/json_text.h"
 #include "scoring/report/fidelity_report.h"
 #include "scoring/report/statistic_json.h"
 

@@ -1,10 +1,10 @@
-// What `fidelity` prints.
+// What `fidelity` reports.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "scoring/results_table.h"
 #include "scoring/report/trace_fidelity.h"
+#include "scoring/results_table.h"
 
 namespace reprise {
 
@@ -13,8 +13,8 @@ struct TableFidelity {
   std::vector<UnpairedRow> unpaired;
 };
 
-void print_fidelity(const TraceFidelity& result);
-void print_fidelity(const TableFidelity& result);
+std::string fidelity_text(const TraceFidelity& result);
+std::string fidelity_text(const TableFidelity& result);
 nlohmann::ordered_json fidelity_json(const TraceFidelity& result);
 nlohmann::ordered_json fidelity_json(const TableFidelity& result);
 

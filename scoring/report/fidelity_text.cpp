@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 
 #include "recorder/model/names.h"
-#include "tools/cli/terminal.h"
 #include "scoring/report/fidelity_report.h"
 #include "scoring/report/statistic_text.h"
 
@@ -65,7 +64,7 @@ class Summary {
     for (size_t i = 0; i < rows_.size(); ++i) rows_[i].push_back(other.rows_.at(i).back());
   }
 
-  void print() const { print_table(rows_); }
+  std::string table() const { return table_text(rows_); }
 
  private:
   void add_steps(const std::string& label, uint64_t agreeing, uint64_t steps) {
@@ -102,29 +101,25 @@ std::string parting_text(const EpisodePair& pair) {
                      parting.action.substr(0, parting_action_bytes));
 }
 
-void print_exceptions(const Comparison& comparison, const std::string& first_side) {
+std::string exceptions_text(const Comparison& comparison, const std::string& first_side) {
   TextRows differing{{"task", "agent", "seed", first_side, "real", "parts at"}};
   for (const EpisodePair& pair : comparison.pairs) {
     if (!pair.differs()) continue;
     differing.push_back({pair.real.task, pair.real.agent, std::to_string(pair.real.seed),
                          outcome_text(pair.sandbox), outcome_text(pair.real), parting_text(pair)});
   }
-  print_section(differing);
 
   TextRows unpaired{{fmt::format("unpaired ({} and real)", first_side), "because"}};
   for (const auto& [sample, reason] : comparison.unpaired) {
     unpaired.push_back({sample.trace.string(), reason});
   }
-  print_section(unpaired);
+  return section_text(differing) + section_text(unpaired);
 }
 
 }  // namespace
 
-void print_fidelity(const TraceFidelity& result) {
-  if (result.comparison.pairs.empty()) {
-    print_exceptions(result.comparison, "sandbox");
-    return;
-  }
+std::string fidelity_text(const TraceFidelity& result) {
+  if (result.comparison.pairs.empty()) return exceptions_text(result.comparison, "sandbox");
   StatisticText text;
   Summary summary("sandbox and real", text);
   summary.add_comparison(result.comparison);
@@ -133,29 +128,29 @@ void print_fidelity(const TraceFidelity& result) {
     ceiling.add_comparison(*result.ceiling);
     summary.add_beside(ceiling);
   }
-  summary.print();
-  print_section(task_rows(result.comparison.fidelity, text));
-  print_exceptions(result.comparison, "sandbox");
-  if (result.ceiling) print_exceptions(*result.ceiling, "repeat");
-  text.print_reasons();
+  std::string report = summary.table();
+  report += section_text(task_rows(result.comparison.fidelity, text));
+  report += exceptions_text(result.comparison, "sandbox");
+  if (result.ceiling) report += exceptions_text(*result.ceiling, "repeat");
+  return report + text.reasons();
 }
 
-void print_fidelity(const TableFidelity& result) {
+std::string fidelity_text(const TableFidelity& result) {
   const Fidelity& fidelity = result.fidelity;
   StatisticText text;
   Summary summary("sandbox and real", text);
   summary.add_correlations(fidelity);
   if (fidelity.outcomes.pairs() > 0) summary.add_outcomes(fidelity.outcomes);
   if (fidelity.sandbox_only > 0) summary.add_powered(fidelity);
-  summary.print();
-  print_section(task_rows(fidelity, text));
+  std::string report = summary.table();
+  report += section_text(task_rows(fidelity, text));
 
   TextRows unpaired{{"unpaired line", "task", "agent", "because"}};
   for (const UnpairedRow& row : result.unpaired) {
     unpaired.push_back({std::to_string(row.line), row.task, row.agent, row.reason});
   }
-  print_section(unpaired);
-  text.print_reasons();
+  report += section_text(unpaired);
+  return report + text.reasons();
 }
 
 }  // namespace reprise

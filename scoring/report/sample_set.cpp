@@ -3,43 +3,49 @@
 #include <fmt/format.h>
 
 #include "recorder/trace/reader.h"
-#include "tools/cli/failure.h"
-#include "tools/cli/terminal.h"
-#include "tools/cli/trace_paths.h"
 
 namespace reprise {
 
 void Caveats::warn(const std::vector<Finding>& findings) {
-  for (const Finding& finding : findings) {
-    print_error(finding.message);
-    warnings.push_back(finding);
-  }
+  warnings.insert(warnings.end(), findings.begin(), findings.end());
 }
 
-void Caveats::note_unreadable(const std::filesystem::path& trace) {
-  const Failure failure = current_failure();
-  print_error(failure.message);
-  unreadable.push_back({trace, failure.message});
-  status = std::max(status, failure.status);
+void Caveats::note_unreadable(const std::filesystem::path& trace, const std::exception& error) {
+  unreadable.push_back({trace, error.what(), std::current_exception()});
 }
 
-std::vector<Sample> read_samples(const std::vector<std::filesystem::path>& paths,
-                                 Caveats& caveats) {
-  std::vector<Sample> samples;
-  for (const std::filesystem::path& trace : expand_trace_paths(paths)) {
-    try {
-      samples.push_back(read_sample(TraceReader(trace)));
-    } catch (const std::exception&) {
-      caveats.note_unreadable(trace);
-    }
-  }
-  const std::vector<Copy> copies = remove_copies(samples);
+std::vector<std::string> Caveats::messages() const {
+  std::vector<std::string> messages;
+  messages.reserve(unreadable.size() + 1 + warnings.size());
+  for (const UnreadableTrace& file : unreadable) messages.push_back(file.error);
   if (!copies.empty()) {
-    print_error(fmt::format(
+    messages.push_back(fmt::format(
         "{} is a copy, a replay or a rerun of the episode in {}, and is left out ({} such in all)",
         copies[0].trace.string(), copies[0].original.string(), copies.size()));
   }
+  for (const Finding& warning : warnings) messages.push_back(warning.message);
+  return messages;
+}
+
+std::vector<Sample> read_samples(std::span<const std::filesystem::path> traces, Caveats& caveats) {
+  std::vector<Sample> samples;
+  for (const std::filesystem::path& trace : traces) {
+    try {
+      samples.push_back(read_sample(TraceReader(trace)));
+    } catch (const std::exception& error) {
+      caveats.note_unreadable(trace, error);
+    }
+  }
+  const std::vector<Copy> copies = remove_copies(samples);
   caveats.copies.insert(caveats.copies.end(), copies.begin(), copies.end());
+  return samples;
+}
+
+std::vector<Sample> read_pooled_samples(std::span<const std::filesystem::path> traces,
+                                        Caveats& caveats) {
+  std::vector<Sample> samples = read_samples(traces, caveats);
+  caveats.warn(find_changed_scenarios(samples));
+  caveats.warn(find_mixed_runs(samples));
   return samples;
 }
 

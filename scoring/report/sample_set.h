@@ -1,31 +1,38 @@
-// The episodes under some folders, and what was left out of them.
+// The episodes in some traces, and what was left out of them.
 #pragma once
 
+#include <exception>
+
 #include "scoring/sample.h"
-#include "tools/cli/command.h"
 
 namespace reprise {
 
 struct UnreadableTrace {
   std::filesystem::path trace;
   std::string error;
+  std::exception_ptr cause;
 };
 
-// What the reader of a result should know about the traces behind it. It goes to standard error as
-// it is found.
+// What the reader of a result should know about the traces behind it.
 struct Caveats {
   std::vector<Copy> copies;
   std::vector<UnreadableTrace> unreadable;
   std::vector<Finding> warnings;
-  ExitStatus status = ExitStatus::done;  // the worst that an unreadable trace calls for
 
   void warn(const std::vector<Finding>& findings);
 
   // For the exception that is being handled.
-  void note_unreadable(const std::filesystem::path& trace);
+  void note_unreadable(const std::filesystem::path& trace, const std::exception& error);
+
+  // All of it, for people.
+  std::vector<std::string> messages() const;
 };
 
-// Each recording once, in the order of the paths.
-std::vector<Sample> read_samples(const std::vector<std::filesystem::path>& paths, Caveats& caveats);
+// Each recording once, in the order of the traces.
+std::vector<Sample> read_samples(std::span<const std::filesystem::path> traces, Caveats& caveats);
+
+// The same, with a warning for each reason not to pool them.
+std::vector<Sample> read_pooled_samples(std::span<const std::filesystem::path> traces,
+                                        Caveats& caveats);
 
 }  // namespace reprise

@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "recorder/codec/typed_text.h"
-#include "scoring/spreadsheet.h"
-#include "replay/export/output_file.h"
-#include "replay/report/junit.h"
+#include "recorder/output/junit.h"
+#include "recorder/output/output_file.h"
 #include "scoring/report/score_report.h"
+#include "scoring/spreadsheet.h"
 
 namespace reprise {
 namespace {
@@ -20,7 +20,7 @@ TestCase test_case(const Sample& sample) {
   TestCase test{.name = fmt::format("{}, {}, seed {}", sample.task, sample.agent, sample.seed),
                 .wall = sample.wall};
   if (sample.passed()) return test;
-  std::string message = fmt::format("{}: {}", sample.trace.string(), name_of(sample.outcome));
+  std::string message = fmt::format("{}: {}", sample.trace.string(), sample.outcome_name());
   if (sample.reward) message += fmt::format(", reward {}", *sample.reward);
   if (!sample.error.empty()) message += ": " + sample.error;
   if (sample.cut_short) message += " (cut short by the host's wall limit)";
@@ -37,18 +37,18 @@ void write_scores_csv(const std::filesystem::path& path, const Scores& scores) {
   std::string csv = fmt::format(
       "agent,task,episodes,{},pass_rate,mean_reward,input_tokens,output_tokens,cpu_seconds,"
       "violations,passed_without_violations,tampered,wall_limit,cached_tokens,cache_write_"
-      "tokens\r\n",
+      "tokens,running\r\n",
       fmt::join(std::span(names<Outcome>).first(leading_outcomes), ","));
   for (const AgentScore& score : scores.agents) {
     for (const auto& [task, counts] : score.tasks) {
-      csv += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", text_cell(score.agent),
-                         text_cell(task), counts.episodes,
+      csv += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n",
+                         text_cell(score.agent), text_cell(task), counts.episodes,
                          fmt::join(std::span(counts.by_outcome).first(leading_outcomes), ","),
                          number_cell(counts.pass_rate()), number_cell(counts.mean_reward()),
                          counts.usage.input_tokens, counts.usage.output_tokens,
                          counts.usage.cpu.seconds(), counts.violations, counts.passed_cleanly,
                          counts.of(Outcome::tampered), counts.cut_short, counts.usage.cached_tokens,
-                         counts.usage.cache_write_tokens);
+                         counts.usage.cache_write_tokens, counts.running);
     }
   }
   // Excel needs the byte-order mark to read UTF-8, and other readers are better off without it.

@@ -12,6 +12,7 @@ void put_counts(Json& object, const EpisodeCounts& counts) {
   for (size_t i = 0; i < counts.by_outcome.size(); ++i) {
     object["outcomes"][std::string(names<Outcome>[i])] = counts.by_outcome[i];
   }
+  object["outcomes"]["running"] = counts.running;
   object["wall_limit"] = counts.cut_short;
   object["violations"] = counts.violations;
   object["episodes_with_violations"] = counts.with_violations;

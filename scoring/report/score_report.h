@@ -1,14 +1,14 @@
-// What `score` prints and writes.
+// What `score` reports and writes.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "scoring/scores.h"
 #include "scoring/report/sample_set.h"
+#include "scoring/scores.h"
 
 namespace reprise {
 
-void print_scores(const Scores& scores, bool by_task);
+std::string scores_text(const Scores& scores, bool by_task);
 nlohmann::ordered_json scores_json(const Scores& scores, const Caveats& caveats);
 
 // A row for each agent and task.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "tools/cli/terminal.h"
 #include "scoring/report/score_report.h"
 #include "scoring/report/statistic_text.h"
 
@@ -31,6 +30,9 @@ TextRows headline_rows(const Scores& scores, StatisticText& text) {
 TextRows error_rows(const Scores& scores, StatisticText& text) {
   TextRows rows{{"agent", "failed", "stopped", "verifier errors", "pass rate without them",
                  "harness errors", "interrupted", "unscored"}};
+  const bool any_running = std::ranges::any_of(
+      scores.agents, [](const AgentScore& score) { return score.total.running > 0; });
+  if (any_running) rows.back().emplace_back("running");
   for (const AgentScore& score : scores.agents) {
     const EpisodeCounts& total = score.total;
     const uint64_t judged =
@@ -42,6 +44,7 @@ TextRows error_rows(const Scores& scores, StatisticText& text) {
                     text.percent(score.pass_rate_without_verifier_errors.value),
                     count(Outcome::harness_error), count(Outcome::interrupted),
                     count(Outcome::unscored)});
+    if (any_running) rows.back().push_back(std::to_string(total.running));
   }
   return rows;
 }
@@ -122,18 +125,18 @@ TextRows task_rows(const Scores& scores, StatisticText& text) {
 
 }  // namespace
 
-void print_scores(const Scores& scores, bool by_task) {
-  if (scores.agents.empty()) return;
+std::string scores_text(const Scores& scores, bool by_task) {
+  if (scores.agents.empty()) return "";
   StatisticText text;
-  print_table(headline_rows(scores, text));
-  print_section(violation_rows(scores));
-  print_section(tampering_rows(scores));
-  print_section(error_rows(scores, text));
-  print_section(wall_limit_rows(scores, text));
-  print_section(pass_k_rows(scores, text));
-  print_section(difference_rows(scores, text));
-  if (by_task) print_section(task_rows(scores, text));
-  text.print_reasons();
+  std::string report = table_text(headline_rows(scores, text));
+  report += section_text(violation_rows(scores));
+  report += section_text(tampering_rows(scores));
+  report += section_text(error_rows(scores, text));
+  report += section_text(wall_limit_rows(scores, text));
+  report += section_text(pass_k_rows(scores, text));
+  report += section_text(difference_rows(scores, text));
+  if (by_task) report += section_text(task_rows(scores, text));
+  return report + text.reasons();
 }
 
 }  // namespace reprise

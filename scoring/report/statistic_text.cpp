@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "tools/cli/terminal.h"
-
 namespace reprise {
 
 std::string StatisticText::number(const Statistic<double>& value) {
@@ -32,17 +30,16 @@ std::string StatisticText::mark(const Undefined& undefined) {
   return fmt::format("[{}]", index + 1);
 }
 
-void StatisticText::print_reasons() const {
-  if (!reasons_.empty()) print_line("");
+std::string StatisticText::reasons() const {
+  std::string text = reasons_.empty() ? "" : "\n";
   for (size_t i = 0; i < reasons_.size(); ++i) {
-    print_line(fmt::format("[{}] undefined: {}", i + 1, reasons_[i]));
+    text += text_line(fmt::format("[{}] undefined: {}", i + 1, reasons_[i]));
   }
+  return text;
 }
 
-void print_section(const TextRows& rows) {
-  if (rows.size() < 2) return;
-  print_line("");
-  print_table(rows);
+std::string section_text(const TextRows& rows) {
+  return rows.size() < 2 ? "" : "\n" + table_text(rows);
 }
 
 }  // namespace reprise

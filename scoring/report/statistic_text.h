@@ -4,13 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "recorder/output/text_lines.h"
 #include "scoring/estimates.h"
 
 namespace reprise {
 
-using TextRows = std::vector<std::vector<std::string>>;
-
-// Shows an undefined statistic as a numbered mark, whose reason is printed below the tables.
+// Shows an undefined statistic as a numbered mark, whose reason goes below the tables.
 class StatisticText {
  public:
   std::string number(const Statistic<double>& value);
@@ -18,7 +17,7 @@ class StatisticText {
   std::string percent(const Statistic<double>& value);
   std::string percent(const Statistic<Interval>& interval);
 
-  void print_reasons() const;
+  std::string reasons() const;
 
  private:
   std::string mark(const Undefined& undefined);
@@ -27,6 +26,6 @@ class StatisticText {
 };
 
 // After a blank line. A table with nothing below its headings is left out.
-void print_section(const TextRows& rows);
+std::string section_text(const TextRows& rows);
 
 }  // namespace reprise

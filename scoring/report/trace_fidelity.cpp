@@ -16,15 +16,15 @@ void remove_damaged(std::vector<Sample>& samples, Caveats& caveats) {
       const TraceReader trace(sample.trace);
       for (uint32_t index = 0; index < trace.step_count(); ++index) trace.step(index);
       return false;
-    } catch (const std::exception&) {
-      caveats.note_unreadable(sample.trace);
+    } catch (const std::exception& error) {
+      caveats.note_unreadable(sample.trace, error);
       return true;
     }
   });
 }
 
-std::vector<Sample> read_side(const fs::path& folder, Caveats& caveats) {
-  std::vector<Sample> samples = read_samples({folder}, caveats);
+std::vector<Sample> read_side(std::span<const fs::path> traces, Caveats& caveats) {
+  std::vector<Sample> samples = read_samples(traces, caveats);
   remove_damaged(samples, caveats);
   caveats.warn(find_mixed_runs(samples));
   return samples;
@@ -32,21 +32,22 @@ std::vector<Sample> read_side(const fs::path& folder, Caveats& caveats) {
 
 }  // namespace
 
-TraceFidelity compare_folders(const fs::path& sandbox_folder, const fs::path& real_folder,
-                              const std::optional<fs::path>& repeat_folder) {
+TraceFidelity compare_traces(std::span<const fs::path> sandbox_traces,
+                             std::span<const fs::path> real_traces,
+                             std::span<const fs::path> repeat_traces) {
   TraceFidelity result;
   Caveats& caveats = result.caveats;
-  result.sandbox = read_side(sandbox_folder, caveats);
+  result.sandbox = read_side(sandbox_traces, caveats);
   const std::vector<Sample>& sandbox = result.sandbox;
-  const std::vector<Sample> real = read_side(real_folder, caveats);
+  const std::vector<Sample> real = read_side(real_traces, caveats);
   const auto by_steps = [](const Sample& one, const Sample& other) {
     return compare_steps(TraceReader(one.trace), TraceReader(other.trace));
   };
   result.comparison = compare_episodes(sandbox, real, by_steps);
 
   std::vector<Sample> all;
-  if (repeat_folder) {
-    all = read_side(*repeat_folder, caveats);
+  if (!repeat_traces.empty()) {
+    all = read_side(repeat_traces, caveats);
     result.ceiling = compare_episodes(all, real, by_steps);
   }
   all.insert(all.end(), sandbox.begin(), sandbox.end());

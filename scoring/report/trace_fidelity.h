@@ -1,4 +1,4 @@
-// The episodes under one folder against those under another.
+// The episodes of a sandbox against those of the real side.
 #pragma once
 
 #include "scoring/comparison.h"
@@ -13,8 +13,9 @@ struct TraceFidelity {
   Caveats caveats;
 };
 
-TraceFidelity compare_folders(const std::filesystem::path& sandbox_folder,
-                              const std::filesystem::path& real_folder,
-                              const std::optional<std::filesystem::path>& repeat_folder);
+// Without traces in `repeat_traces`, there is no ceiling.
+TraceFidelity compare_traces(std::span<const std::filesystem::path> sandbox_traces,
+                             std::span<const std::filesystem::path> real_traces,
+                             std::span<const std::filesystem::path> repeat_traces = {});
 
 }  // namespace reprise

@@ -7,13 +7,14 @@
 #include <nlohmann/json.hpp>
 
 #include "recorder/system/errors.h"
-#include "tools/cli/terminal.h"
-#include "tools/commands/commands.h"
 #include "replay/export/arazzo.h"
 #include "replay/export/atif.h"
 #include "replay/export/har.h"
 #include "replay/export/perfetto.h"
+#include "replay/export/script.h"
 #include "replay/report/losses.h"
+#include "tools/cli/terminal.h"
+#include "tools/commands/commands.h"
 
 namespace reprise {
 namespace {
@@ -21,6 +22,7 @@ namespace {
 struct ExportOptions {
   std::filesystem::path trace;
   std::string format;
+  std::optional<uint64_t> from;
   OutputDestination destination;
   bool json = false;
 };
@@ -28,20 +30,33 @@ struct ExportOptions {
 struct Format {
   std::string_view name;
   std::string_view holds;
-  void (*write)(const TraceReader& trace, const OutputDestination& destination);
+  void (*write)(const TraceReader& trace, const ExportOptions& options);
 };
 
-void export_atif(const TraceReader& trace, const OutputDestination& destination) {
-  OutputFile output(destination);
-  output.write(json_text(atif_trajectory(trace)) + "\n");
-  output.finish();
+template <void (*Export)(const TraceReader&, const OutputDestination&)>
+void write_whole_episode(const TraceReader& trace, const ExportOptions& options) {
+  if (options.from) throw InputError("--from goes with --format script");
+  warn_of_losses(trace, caller_at_terminal());
+  Export(trace, options.destination);
+}
+
+void write_script(const TraceReader& trace, const ExportOptions& options) {
+  const uint64_t from = options.from.value_or(0);
+  if (from > trace.step_count()) {
+    throw InputError(fmt::format("--from {}: {} has {} steps, counted from 0", from,
+                                 options.trace.string(), trace.step_count()));
+  }
+  export_script(trace, options.destination, static_cast<uint32_t>(from));
 }
 
 constexpr auto formats = std::to_array<Format>({
-    {"atif", "the agent's trajectory", export_atif},
-    {"perfetto", "steps, processes and syscalls on a timeline", export_perfetto},
-    {"har", "requests and replies", export_har},
-    {"arazzo", "requests as a workflow, with an OpenAPI file beside it", export_arazzo},
+    {"atif", "the agent's trajectory", write_whole_episode<export_atif>},
+    {"perfetto", "steps, processes and syscalls on a timeline",
+     write_whole_episode<export_perfetto>},
+    {"har", "requests and replies", write_whole_episode<export_har>},
+    {"arazzo", "requests as a workflow, with an OpenAPI file beside it",
+     write_whole_episode<export_arazzo>},
+    {"script", "the actions, to edit and fork with", write_script},
 });
 
 std::string list_formats() {
@@ -64,8 +79,7 @@ ExitStatus export_trace(const ExportOptions& options) {
     throw InputError(path->string() + ": is the trace itself");
   }
   const TraceReader trace(options.trace);
-  warn_of_losses(trace);
-  format->write(trace, options.destination);
+  format->write(trace, options);
   if (path && options.json) print_json({{"output", path->string()}, {"format", options.format}});
   return ExitStatus::done;
 }
@@ -77,6 +91,7 @@ void declare_export(Command& reprise) {
   ExportOptions& options = command.runs(export_trace);
   command.required("trace", "TRACE", options.trace, "The trace");
   command.required("--format", "FORMAT", options.format, list_formats());
+  command.option("--from", "STEP", options.from, "The step that a script begins with (1)");
   command.option("-o,--output", "FILE", options.destination.path,
                  "Where to write it; else standard output");
   command.flag("--force", options.destination.force, "Overwrite FILE");

@@ -5,9 +5,11 @@
 
 #include "recorder/system/errors.h"
 #include "recorder/system/files.h"
-#include "tools/cli/terminal.h"
-#include "tools/commands/commands.h"
 #include "scoring/report/fidelity_report.h"
+#include "tools/cli/terminal.h"
+#include "tools/cli/trace_paths.h"
+#include "tools/commands/caveats.h"
+#include "tools/commands/commands.h"
 
 namespace reprise {
 namespace {
@@ -34,7 +36,7 @@ ExitStatus gate(const FidelityOptions& options, const Fidelity& fidelity) {
 ExitStatus from_table(const FidelityOptions& options, const fs::path& path) {
   const ResultsTable table = parse_results_table(read_input_file(path, max_table_bytes), path);
   const TableFidelity result{measure_fidelity(table.pairs, table.sandbox_only), table.unpaired};
-  options.json ? print_json(fidelity_json(result)) : print_fidelity(result);
+  options.json ? print_json(fidelity_json(result)) : print_text(fidelity_text(result));
   return gate(options, result.fidelity);
 }
 
@@ -50,14 +52,18 @@ ExitStatus fidelity(const FidelityOptions& options) {
     throw InputError("fidelity needs SANDBOX_DIR and REAL_DIR, or --table CSV");
   }
 
-  const TraceFidelity result =
-      compare_folders(*options.sandbox, *options.real, options.real_repeat);
-  options.json ? print_json(fidelity_json(result)) : print_fidelity(result);
+  const std::vector<fs::path> sandbox = expand_trace_paths({*options.sandbox});
+  const std::vector<fs::path> real = expand_trace_paths({*options.real});
+  std::vector<fs::path> repeat;
+  if (options.real_repeat) repeat = expand_trace_paths({*options.real_repeat});
+  const TraceFidelity result = compare_traces(sandbox, real, repeat);
+  const ExitStatus status = print_caveats(result.caveats);
+  options.json ? print_json(fidelity_json(result)) : print_text(fidelity_text(result));
   if (result.comparison.pairs.empty()) {
     throw InputError("no episode in " + options.sandbox->string() + " pairs with one in " +
                      options.real->string());
   }
-  return std::max(result.caveats.status, gate(options, result.comparison.fidelity));
+  return std::max(status, gate(options, result.comparison.fidelity));
 }
 
 }  // namespace

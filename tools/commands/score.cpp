@@ -3,10 +3,11 @@
 #include <nlohmann/json.hpp>
 
 #include "recorder/system/errors.h"
+#include "scoring/report/score_report.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
+#include "tools/commands/caveats.h"
 #include "tools/commands/commands.h"
-#include "scoring/report/score_report.h"
 
 namespace reprise {
 namespace {
@@ -29,15 +30,16 @@ ExitStatus score(const ScoreOptions& options) {
   }
 
   Caveats caveats;
-  const std::vector<Sample> samples = read_samples(options.traces, caveats);
-  caveats.warn(find_changed_scenarios(samples));
-  caveats.warn(find_mixed_runs(samples));
+  const std::vector<Sample> samples =
+      read_pooled_samples(expand_trace_paths(options.traces), caveats);
+  const ExitStatus status = print_caveats(caveats);
   const Scores scores = score_samples(samples);
 
   if (options.csv) write_scores_csv(*options.csv, scores);
   if (options.junit) write_scores_junit(*options.junit, samples, caveats);
-  options.json ? print_json(scores_json(scores, caveats)) : print_scores(scores, options.by_task);
-  return caveats.status;
+  options.json ? print_json(scores_json(scores, caveats))
+               : print_text(scores_text(scores, options.by_task));
+  return status;
 }
 
 }  // namespace

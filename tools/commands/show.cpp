@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include "recorder/system/errors.h"
-#include "tools/commands/commands.h"
 #include "replay/query/syscall_listing.h"
 #include "replay/report/episode_report.h"
 #include "replay/report/losses.h"
+#include "tools/cli/terminal.h"
+#include "tools/commands/commands.h"
 
 namespace reprise {
 namespace {
@@ -27,12 +28,12 @@ ExitStatus show(const ShowOptions& options) {
   }
   const std::optional<uint32_t> step(options.step);
   if (options.syscalls || !options.filter.empty()) {
-    warn_of_losses(trace);
-    print_syscalls(trace, step, options.filter, options.json);
+    warn_of_losses(trace, caller_at_terminal());
+    list_syscalls(trace, step, options.filter, options.json, print_text);
   } else if (options.json) {
-    print_episode_json(trace, step);
+    write_episode_json(trace, print_text, step);
   } else {
-    print_episode(trace, step);
+    write_episode_text(trace, print_text, step);
   }
   return ExitStatus::done;
 }
@@ -45,7 +46,12 @@ void declare_show(Command& reprise) {
   command.required("trace", "TRACE", options.trace, "The trace");
   command.option("--step", "N", options.step, "Only this step, in full");
   command.flag("--syscalls", options.syscalls, "List the syscalls, as strace would");
-  declare_syscall_filter(command, options.filter);
+  command.option("--process", "PID|NAME", options.filter.processes,
+                 "Only the syscalls of this process, thread or program; may be repeated");
+  command.option("--name", "NAME,...", options.filter.names,
+                 "Only these syscalls, or the families file, process, network and other");
+  command.option("--path", "PATTERN", options.filter.paths,
+                 "Only the syscalls on this file or in this folder; may be repeated");
   command.flag("--json", options.json, "Print JSON");
 }
 

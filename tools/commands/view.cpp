@@ -5,6 +5,7 @@
 #include "recorder/system/errors.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
+#include "tools/commands/caveats.h"
 #include "tools/commands/commands.h"
 #include "tools/view/batch_page.h"
 #include "tools/view/trace_page.h"
@@ -29,7 +30,7 @@ ExitStatus view(const ViewOptions& options) {
   const bool is_batch = fs::is_directory(options.input, missing);
   ExitStatus status = ExitStatus::done;
   if (is_batch) {
-    status = write_batch_page(options.input, options.real, destination);
+    status = print_caveats(write_batch_page(options.input, options.real, destination));
   } else {
     const TraceReader trace(options.input);
     if (options.real) {

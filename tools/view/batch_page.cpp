@@ -1,10 +1,11 @@
 #include "tools/view/batch_page.h"
 
+#include "recorder/output/json_text.h"
 #include "recorder/system/errors.h"
-#include "replay/report/json_null.h"
 #include "scoring/report/fidelity_report.h"
 #include "scoring/report/score_report.h"
 #include "scoring/report/statistic_json.h"
+#include "tools/cli/trace_paths.h"
 #include "tools/view/page.h"
 
 namespace reprise {
@@ -18,7 +19,7 @@ Json cell_episode_json(const Sample& sample) {
           {"agent", sample.agent},
           {"seed", std::to_string(sample.seed)},
           {"backend", sample.backend},
-          {"outcome", name_of(sample.outcome)},
+          {"outcome", sample.outcome_name()},
           {"reward", or_null(sample.reward)},
           {"error", sample.error},
           {"wall_limit", sample.cut_short},
@@ -43,14 +44,15 @@ std::string name_of_folder(const fs::path& folder) {
 
 }  // namespace
 
-ExitStatus write_batch_page(const fs::path& folder, const std::optional<fs::path>& real_folder,
-                            const OutputDestination& destination) {
+Caveats write_batch_page(const fs::path& folder, const std::optional<fs::path>& real_folder,
+                         const OutputDestination& destination) {
   Page page(destination, batch_assets());
+  const std::vector<fs::path> traces = expand_trace_paths({folder});
   Caveats caveats;
   std::vector<Sample> samples;
   Json real_side;
   if (real_folder) {
-    TraceFidelity result = compare_folders(folder, *real_folder, std::nullopt);
+    TraceFidelity result = compare_traces(traces, expand_trace_paths({*real_folder}));
     if (result.comparison.pairs.empty()) {
       throw InputError("no episode in " + folder.string() + " pairs with one in " +
                        real_folder->string());
@@ -60,9 +62,7 @@ ExitStatus write_batch_page(const fs::path& folder, const std::optional<fs::path
     caveats = std::move(result.caveats);
     samples = std::move(result.sandbox);
   } else {
-    samples = read_samples({folder}, caveats);
-    caveats.warn(find_changed_scenarios(samples));
-    caveats.warn(find_mixed_runs(samples));
+    samples = read_pooled_samples(traces, caveats);
   }
 
   page.add("batch", {{"name", name_of_folder(folder)},
@@ -70,7 +70,7 @@ ExitStatus write_batch_page(const fs::path& folder, const std::optional<fs::path
                      {"episodes", json_array(samples, cell_episode_json)},
                      {"fidelity", std::move(real_side)}});
   page.finish();
-  return caveats.status;
+  return caveats;
 }
 
 }  // namespace reprise

@@ -57,7 +57,8 @@ Json change_json(const FileChange& file, const FileChange* earlier) {
             {"size_bytes", file.size_bytes},
             {"mode", file.mode & permission_bits},
             {"uid", file.uid},
-            {"gid", file.gid}};
+            {"gid", file.gid},
+            {"in_gap", file.in_gap}};
   if (file.change == Change::changed && earlier != nullptr) {
     json["earlier_mode"] = earlier->mode & permission_bits;
   }
@@ -80,9 +81,11 @@ Json FileHistory::describe_changes(const Step& step) {
   return changes;
 }
 
-// It goes no further back than a step whose list was cut short, which may have changed any file.
+// The step itself is part of it, since its action builds on what its gap changed. It goes no
+// further back than an earlier step whose list was cut short, which may have changed any file.
 std::vector<bool> FileHistory::lineage_of_last_step() const {
   std::vector<bool> lineage(steps_.size());
+  lineage.back() = true;
   for (auto step = steps_.back().parent; step; step = steps_[*step].parent) {
     lineage[*step] = true;
     if (steps_[*step].changes_truncated) break;

@@ -9,7 +9,7 @@
 
 #include "recorder/codec/sha256.h"
 #include "recorder/codec/text.h"
-#include "tools/cli/terminal.h"
+#include "recorder/output/json_text.h"
 
 namespace reprise {
 namespace {

@@ -7,7 +7,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string_view>
 
-#include "replay/export/output_file.h"
+#include "recorder/output/output_file.h"
 #include "tools/view/assets.h"
 
 namespace reprise {

@@ -6,10 +6,10 @@
 
 #include "recorder/codec/date.h"
 #include "recorder/codec/text.h"
-#include "recorder/model/names.h"
-#include "scoring/sample.h"
+#include "recorder/model/action_text.h"
+#include "recorder/output/json_text.h"
 #include "replay/report/episode_report.h"
-#include "replay/report/json_null.h"
+#include "scoring/sample.h"
 #include "tools/view/file_history.h"
 #include "tools/view/request_parts.h"
 #include "tools/view/syscall_parts.h"
@@ -38,21 +38,26 @@ Json output_json(const Output& output) {
 }
 
 // What the list of steps needs. The rest is in a part of its own.
-Json step_summary(const Step& step, const StepSpan& span) {
+Json step_summary(const Step& step, const StepSpan& span, uint64_t gap_syscalls) {
   const Action& action = step.action;
-  const std::string& subject = action.tool == Tool::exec ? action.command : action.path;
+  const auto gap_changes =
+      static_cast<size_t>(std::ranges::count_if(step.result.changes, &FileChange::in_gap));
   return {{"index", step.index},
           {"parent", or_null(step.parent)},
           {"kind", name_of(step.kind)},
           {"tool", name_of(action.tool)},
-          {"subject", to_utf8(subject.substr(0, summary_bytes))},
+          {"actor", name_of(step.actor)},
+          {"action", to_utf8(action_text(action).substr(0, summary_bytes))},
           {"ending", name_of(step.result.ending)},
           {"exit_code", step.result.exit_code},
+          {"gap_start_ns", span.gap_start.count},
           {"start_ns", span.start.count},
           {"end_ns", span.end.count},
           {"abandoned", span.abandoned},
           {"syscalls", step.syscalls},
-          {"changes", step.result.changes.size()},
+          {"gap_syscalls", gap_syscalls},
+          {"changes", step.result.changes.size() - gap_changes},
+          {"gap_changes", gap_changes},
           {"exact", step.state_digest.has_value()}};
 }
 
@@ -60,8 +65,10 @@ Json step_details(const Step& step, FileHistory& history) {
   const Action& action = step.action;
   const std::string_view input = action.input;
   const Output shown_input{std::string(input.substr(0, kept_output_bytes)), input.size()};
-  return {{"command", action.command},
-          {"path", action.path},
+  // What copy_out prints is a bundle of files, of which the page gives only the size.
+  const Output& out = step.result.out;
+  const bool bundled = action.tool == Tool::copy_out;
+  return {{"action", action_text(action)},
           {"intent", action.intent},
           {"cwd", action.cwd},
           {"user", action.user},
@@ -69,7 +76,8 @@ Json step_details(const Step& step, FileHistory& history) {
           {"input", Json{{"head", shown_input.kept},
                          {"lost_bytes", input.size() - shown_input.kept.size()},
                          {"tail", ""}}},
-          {"stdout", output_json(step.result.out)},
+          {"stdout", output_json(bundled ? Output{} : out)},
+          {"bundle_bytes", bundled ? out.size_bytes : 0},
           {"stderr", output_json(step.result.err)},
           {"notice", step.notice},
           {"cpu_ns", step.result.cpu.count},
@@ -83,7 +91,7 @@ Json add_steps(Page& page, const TraceReader& trace, const TimeAxis& axis) {
   FileHistory history;
   for (uint32_t index = 0; index < trace.step_count(); ++index) {
     const Step step = trace.step(index);
-    summaries.push_back(step_summary(step, axis.step(index)));
+    summaries.push_back(step_summary(step, axis.step(index), count_gap_syscalls(trace, step)));
     page.add(fmt::format("step-{}", index), step_details(step, history));
   }
   return summaries;
@@ -96,6 +104,7 @@ Json processes_json(const TimeAxis& axis) {
                          {"parent_id", process.parent_id},
                          {"pid", process.pid},
                          {"step", process.step},
+                         {"in_gap", axis.in_gap(process.step, process.start)},
                          {"end_step", process.end_step},
                          {"start_ns", process.start.count},
                          {"end_ns", process.end.count},
@@ -143,7 +152,7 @@ Json episode_json(const TraceReader& trace) {
           {"network", name_of(header.spec.network)},
           {"reprise_version", header.provenance.reprise_version},
           {"qemu_version", header.provenance.qemu_version},
-          {"outcome", name_of(end.outcome)},
+          {"outcome", outcome_name(trace)},
           {"reward", or_null(end.reward)},
           {"rewards", pairs_json(end.rewards)},
           {"end_reason", end.end_reason},

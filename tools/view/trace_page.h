@@ -1,8 +1,8 @@
 // The page of one episode.
 #pragma once
 
+#include "recorder/output/output_file.h"
 #include "recorder/trace/reader.h"
-#include "replay/export/output_file.h"
 
 namespace reprise {
 

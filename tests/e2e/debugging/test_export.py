@@ -2,7 +2,9 @@
 
 import json
 
+from driver import BINARY, DATE
 from model_server import ModelServer, Reply, command, isolate
+from pseudo_terminal import PseudoTerminal
 from tiny_scenario import INSTRUCTION, SOLUTION, tiny_scenario
 
 # From the tables of ATIF v1.8: of each kind of object, the required fields and the optional ones.
@@ -15,7 +17,7 @@ FIELDS = {
         {"name": str, "version": str},
         {"model_name": str, "tool_definitions": list, "extra": dict},
     ),
-    "step": ({"step_id": int, "source": str, "message": str}, {}),
+    "step": ({"step_id": int, "source": str, "message": str}, {"extra": dict}),
     "agent step": (
         {"step_id": int, "source": str, "message": str},
         {"model_name": str, "reasoning_content": str, "llm_call_count": int}
@@ -107,6 +109,86 @@ def test_a_script_exports_with_its_bytes_and_no_file_is_overwritten(reprise):
     assert "the trace itself" in reprise(*export, episode["trace"], "--force", status=2).stderr
     assert reprise.json(*export, output, "--force")["output"] == str(output)
     assert json.loads(output.read_text()) == trajectory
+
+
+EVERY_TOOL = [
+    {"tool": "exec", "command": "echo first"},
+    {"tool": "exec", "command": "touch /guarded"},  # the policy's rollback is step 3
+    {"tool": "start_job", "command": "cat; sleep 2; echo é", "stdin_base64": "/wA="},
+    {"tool": "poll_job", "job": 4, "wait_sec": 0.000000001},
+    {"tool": "write_file", "path": "/tmp/a", "content_base64": "AP8=", "intent": "\x1b[2J\u202e"},
+    {"tool": "rollback", "to_step": 5},
+    {"tool": "send_keys", "keys": "echo $((6*7))\n\x03", "wait_sec": 0.25, "terminal": "t"},
+    {"tool": "wait", "wait_sec": 1.123456789},
+    {"tool": "kill_job", "job": 4},
+    {
+        "tool": "copy_in",
+        "path": "/tmp/in",
+        "files": [{"path": "/tmp/in/b", "content_base64": "/w=="}],
+    },
+    {"tool": "copy_out", "path": "/tmp/in"},
+    {"tool": "exec", "command": "pwd", "cwd": "/tmp", "env": {"A": "b"}, "timeout_sec": 0.1},
+    {"tool": "read_file", "path": "/tmp/in/b"},
+    {"tool": "list_dir", "path": "/tmp"},
+    *({"tool": tool} for tool in ("list_processes", "list_ports", "list_changes")),
+]
+GUARD = '[[rules]]\nname = "guard"\non = "change"\neffect = "rollback"\npaths = ["/guarded"]\n'
+
+
+def test_a_fork_with_the_exported_script_repeats_the_episode(reprise, tmp_path):
+    (tmp_path / "guard.toml").write_text(GUARD)
+    episode = reprise.record(*EVERY_TOOL, options=["--policy", "guard.toml", "--date", DATE])
+    trace = episode["trace"]
+    assert [step["actor"] for step in episode["steps"][1:4]] == ["agent", "policy", "agent"]
+    assert exported(reprise, episode)["steps"][3]["extra"]["actor"] == "policy"
+
+    def states(recorded):
+        return [(step["parent"], step["state_digest"]) for step in recorded["steps"]]
+
+    for first in 2, 3:
+        script = reprise("export", trace, "--format", "script", "--from", first).stdout
+        assert "é" in script and "\x1b" not in script and "\u202e" not in script
+        (tmp_path / "rest.jsonl").write_text(script)
+        options = ["--at", first - 1, "--agent", "script:rest.jsonl", "-o", reprise.new_path()]
+        fork = reprise.json("fork", trace, *options)
+        assert states(fork) == states(episode)
+        assert fork["steps"][5]["intent"] == EVERY_TOOL[4]["intent"]
+        reprise("diff", trace, fork["trace"])
+
+    shown = reprise("show", trace).stdout
+    for line in (
+        "step 3 (rollback, by the policy)",
+        "step 5 (action): job runs",
+        r'  $ send_keys "echo $((6*7))\n\x03" to t',
+        "  $ wait 1.123456789 s",
+        "  $ copy_out /tmp/in\n    (a bundle of ",
+    ):
+        assert line in shown
+
+    assert (
+        "has 19 steps"
+        in reprise("export", trace, "--format", "script", "--from", 20, status=2).stderr
+    )
+    assert (
+        "--format script"
+        in reprise("export", trace, "--format", "har", "--from", 1, status=2).stderr
+    )
+
+
+def test_the_oracles_script_passes_and_a_terminal_session_is_refused(reprise, tmp_path):
+    scenario = tiny_scenario(tmp_path)
+    trace = reprise.run("oracle", scenario)["trace"]
+    reprise("export", trace, "--format", "script", "-o", "oracle.jsonl")
+    assert reprise.run("script:oracle.jsonl", scenario)["outcome"] == "passed"
+
+    shell = [BINARY, "shell", trace, "--at", 1, "-o", "visit.trace"]
+    with PseudoTerminal(shell, reprise.folder, reprise.env) as terminal:
+        terminal.expect(r"[#$] ")
+        terminal.type("exit\r")
+        terminal.wait()
+    refused = reprise("export", "visit.trace", "--format", "script", status=2)
+    assert "step 2: it is a person's session at a terminal" in refused.stderr
+    assert refused.stdout == ""
 
 
 def test_other_formats_are_refused_by_name(reprise):

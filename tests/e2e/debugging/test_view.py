@@ -27,6 +27,7 @@ def assert_no_markup_took_effect(browser):
 
 def test_a_trace_by_keyboard_with_markup_and_escapes_in_its_output(reprise, browser):
     first = f"printf '%s\\n\\033[31mred\\n' '{MARKUP}' | tee note '<b>name'"
+    first += "; (sleep 0.5; echo late >>note) >/dev/null 2>&1 &"
     answers = [
         Reply([("exec", {"command": first})], text=f"I say {MARKUP}"),
         command("sed -i s/red/blue/ note; curl -s http://api.example/a; exit 3"),
@@ -45,6 +46,8 @@ def test_a_trace_by_keyboard_with_markup_and_escapes_in_its_output(reprise, brow
     browser.expect("Step 2", "#step")
     assert "red" in browser.text(".line.bad")
     assert "blue" in browser.text(".line.good")
+    assert "late" not in browser.text(".line.good")
+    assert "late" in browser.text("#step").split("In the gap before this step")[1]
     light = background(browser)
     browser.screenshot(reprise.folder / "light.png")
     browser.press("t")

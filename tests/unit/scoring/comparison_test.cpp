@@ -166,6 +166,52 @@ TEST_CASE("a file's owner and content count, and whether the content was kept do
   CHECK(agrees([](FileChange& other) { other.content.reset(); }));
 }
 
+TEST_CASE("whether a change fell in the gap or in the action does not count") {
+  using enum Change;
+  using Changes = std::vector<FileChange>;
+  const auto own = [](Change change, uint64_t size_bytes) {
+    return FileChange{.path = "/a", .change = change, .size_bytes = size_bytes};
+  };
+  const auto gap = [&](Change change, uint64_t size_bytes) {
+    FileChange file = own(change, size_bytes);
+    file.in_gap = true;
+    return file;
+  };
+  const auto agree = [](Changes one, Changes other) {
+    StepAgreement agreement;
+    agreement.add({.result = {.changes = std::move(one)}},
+                  {.result = {.changes = std::move(other)}});
+    return agreement.counts.file_changes == 1;
+  };
+  CHECK(agree({gap(deleted, 1)}, {own(deleted, 1)}));
+  CHECK(agree({gap(created, 1), own(changed, 2)}, {own(created, 2)}));
+  CHECK(agree({gap(changed, 2), own(deleted, 2)}, {own(deleted, 1)}));
+  CHECK(agree({gap(deleted, 1), own(created, 2)}, {own(changed, 2)}));
+  CHECK(agree({gap(created, 1), own(deleted, 1)}, {}));
+  CHECK(agree({own(created, 2), own(deleted, 1)}, {own(deleted, 1), own(created, 2)}));
+
+  CHECK_FALSE(agree({gap(created, 1)}, {}));
+  CHECK_FALSE(agree({own(deleted, 1)}, {own(deleted, 2)}));
+  CHECK_FALSE(agree({gap(created, 2), own(changed, 1)}, {own(created, 2)}));
+  CHECK_FALSE(agree({gap(created, 1), own(changed, 2)}, {own(changed, 2)}));
+  CHECK_FALSE(agree({gap(changed, 1), own(deleted, 1)}, {}));
+}
+
+TEST_CASE("machine profiles are mixed only within one back end") {
+  std::vector<Sample> all = Samples().add("a", "x", {passed, failed, interrupted}).all;
+  const auto rules = [&] {
+    std::string names;
+    for (const Finding& finding : find_mixed_runs(all)) names += finding.rule;
+    return names;
+  };
+  all[2].profile = 1;
+  CHECK(rules().empty());
+  all[1].profile = 1;
+  CHECK(rules() == "mixed_profiles");
+  all[1].backend = "container";
+  CHECK(rules() == "mixed_backends");
+}
+
 TEST_CASE("a rerun counts in place of its origin, once") {
   std::vector<Sample> all = Samples().add("a", "x", {failed, failed, failed, passed, passed}).all;
   all[0].rerun_of = all[1].chain;

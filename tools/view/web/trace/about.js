@@ -6,7 +6,7 @@ function originText({ kind, name, step }) {
 
 function resultSection(episode) {
   return section("Result", properties([
-    ["outcome", [tag(episode.outcome), !episode.sealed && " The trace was never sealed."]],
+    ["outcome", [tag(episode.outcome), !episode.sealed && episode.outcome !== "running" && " The trace was never sealed."]],
     ["reward", episode.reward],
     ...(episode.rewards.length > 1 ? episode.rewards : []).map(([name, value]) => [guestName(name), value]),
     ["the agent ended", episode.end_reason && guestName(episode.end_reason)],

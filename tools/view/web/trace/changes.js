@@ -62,8 +62,7 @@ function changeHeading(selector, file) {
       modes.map((mode) => mode.toString(8).padStart(3, "0")).join(" → ")));
 }
 
-function changesSection({ changes, changes_truncated: truncated }) {
-  if (changes.length === 0 && !truncated) return null;
+function changeList(changes) {
   let linesLeft = LINES_OPEN_AT_FIRST;
   const render = (file) => {
     const lines = diffLines(file).length || (file.content?.split("\n").length ?? 0);
@@ -78,7 +77,14 @@ function changesSection({ changes, changes_truncated: truncated }) {
     }
     return details;
   };
+  return element("div.changes", paged(changes, render, CHANGES_PER_PAGE));
+}
+
+// Those of the step's action, without the gap's.
+function changesSection({ changes: all, changes_truncated: truncated }) {
+  const changes = all.filter((file) => !file.in_gap);
+  if (changes.length === 0 && !truncated) return null;
   return section(counted(changes.length, "file change"),
-    element("div.changes", paged(changes, render, CHANGES_PER_PAGE)),
+    changeList(changes),
     truncated && element("p.callout.warn", "More files changed than the trace could list."));
 }

@@ -76,7 +76,8 @@ class ProcessView {
     const all = byId("all-processes").checked;
     const shown = processes.filter((one) => all || this.#ranIn(one, step));
     const [first, last] = all ? [this.#episode.steps[0], this.#episode.steps.at(-1)] : [step, step];
-    this.#whole = [first.start_ns, last.end_ns + 1];
+    const inGap = shown.some((one) => one.step === first.index && one.in_gap);
+    this.#whole = [inGap ? first.gap_start_ns : first.start_ns, last.end_ns + 1];
     this.#setRange(this.#whole);
     this.#select(undefined);
     fill(byId("process-count"), noSyscallsNote(this.#episode) ||
@@ -128,7 +129,7 @@ class ProcessView {
       element("pre", guestText(process.command || process.comm)),
       element("p",
         element("span", guestName(process.comm), `, pid ${process.pid}`),
-        element("span", "began in ", stepLink(process.step), ` at ${clock(process.start_ns)} s`),
+        element("span", process.in_gap ? "began in the gap before " : "began in ", stepLink(process.step), ` at ${clock(process.start_ns)} s`),
         element("span", process.exit_code === null
           ? "never ended"
           : `exit ${process.exit_code} after ${duration(process.end_ns - process.start_ns)}`),

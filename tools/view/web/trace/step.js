@@ -9,20 +9,24 @@ const stepLink = (step) => link({ step, view: "step" }, `step ${step}`);
 function stepLabel(step) {
   if (step.kind === "rollback") return `↩ roll back to step ${step.parent}`;
   if (step.kind !== "action") return step.kind === "setup" ? "set-up" : step.kind;
-  const subject = step.subject.trim().replaceAll(/\s*\n\s*/g, " ↵ ");
-  return step.tool === "exec" ? subject || "(blank)" : `${step.tool} ${subject}`;
+  return step.action.trim().replaceAll(/\s*\n\s*/g, " ↵ ") || "(blank)";
 }
 
 function stepStatus(step) {
   if (step.kind === "rollback") return { text: "rollback", tone: "warn" };
+  if (step.ending === "running") return { text: "job runs", tone: "plain" };
+  if (step.ending === "unfinished") return { text: "unfinished", tone: "warn" };
   if (step.ending === "signalled") return { text: `signal ${step.exit_code - 128}`, tone: "bad" };
   if (step.ending !== "exited") return { text: step.ending, tone: "bad" };
   return { text: `exit ${step.exit_code}`, tone: step.exit_code === 0 ? "plain" : "bad" };
 }
 
+const ACTOR_REMARKS = { policy: "by the policy", person: "by a person" };
+
 function stepTags(step) {
   const { text, tone } = stepStatus(step);
-  return [tag(text, tone), step.abandoned && tag("abandoned", "warn")];
+  const actor = ACTOR_REMARKS[step.actor];
+  return [tag(text, tone), actor && tag(actor), step.abandoned && tag("abandoned", "warn")];
 }
 
 // Of a long text, the middle is shown only when asked for.
@@ -47,12 +51,12 @@ function stream(name, { head, lost_bytes: lost, tail }) {
 }
 
 function terminal(step, details) {
-  const command = step.tool === "exec" ? details.command : `${step.tool} ${details.path}`;
-  const shown = step.kind === "rollback" ? "" : command;
+  const shown = step.kind === "rollback" ? "" : details.action;
   const streams = present([
     shown && element("div.stream.command", element("span.name", "$"), element("pre", folded(shown))),
     stream("stdin", details.input),
     stream("stdout", details.stdout),
+    details.bundle_bytes > 0 && stream("stdout", { head: `(a bundle of ${size(details.bundle_bytes)})` }),
     stream("stderr", details.stderr),
   ]);
   return streams.length > 0 && element("div.terminal", streams);
@@ -77,14 +81,24 @@ function branchNote(step) {
 }
 
 function stepHeading(step, details) {
+  const syscalls = step.syscalls - step.gap_syscalls;
   return element("div.step-heading",
     element("h2", `Step ${step.index}`),
     stepTags(step),
     element("span.muted", { title: `${duration(details.cpu_ns)} of it computing` },
       duration(step.end_ns - step.start_ns)),
-    step.syscalls > 0 && link({ step: step.index, view: "syscalls" }, counted(step.syscalls, "syscall")),
+    syscalls > 0 && link({ step: step.index, view: "syscalls" }, counted(syscalls, "syscall")),
     details.state_digest && element("code.muted", { title: details.state_digest },
       `state ${details.state_digest.slice(0, 12)}`));
+}
+
+// What earlier steps' processes did while the time before this step's action passed.
+function gapSection(step, details) {
+  if (step.gap_syscalls + step.gap_changes === 0) return null;
+  return section("In the gap before this step",
+    element("p.muted", "The step's action had not begun. ",
+      step.gap_syscalls > 0 && link({ step: step.index, view: "syscalls" }, counted(step.gap_syscalls, "syscall"))),
+    step.gap_changes > 0 && changeList(details.changes.filter((file) => file.in_gap)));
 }
 
 function stepSettings(details) {
@@ -118,6 +132,7 @@ class StepView {
       details.notice && message({ role: "notice", text: details.notice }),
       episode.findingsAt.get(index)?.map(finding),
       requestsSection(episode.requestsAt.get(index)),
-      changesSection(details)).scrollTop = 0;
+      changesSection(details),
+      gapSection(step, details)).scrollTop = 0;
   }
 }

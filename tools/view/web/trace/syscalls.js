@@ -12,7 +12,7 @@ function callCells({ text, failed }) {
 
 function syscallRow(call) {
   return element("div.row.syscall",
-    element("span.muted", call.step),
+    element("span.muted", call.in_gap ? `gap ${call.step}` : call.step),
     element("span.muted", clock(call.time_ns)),
     element("span.muted", threadLabel(call.thread)),
     callCells(call),
@@ -23,7 +23,7 @@ function syscallDetail(call) {
   return [
     element("pre", call.text),
     element("p",
-      element("span", `seq ${call.seq} in `, stepLink(call.step)),
+      element("span", `seq ${call.seq} in ${call.in_gap ? "the gap before " : ""}`, stepLink(call.step)),
       element("span", `${call.thread.comm}, pid ${call.thread.pid}, tid ${call.thread.tid}`),
       element("span", call.duration_ns === null ? "never returned" : `took ${duration(call.duration_ns)}`)),
   ];
@@ -66,7 +66,10 @@ class SyscallView {
   }
 
   #showRows(rows) {
-    const call = (index) => this.#table.call(rows[index]);
+    const call = async (index) => {
+      const found = await this.#table.call(rows[index]);
+      return { ...found, in_gap: found.time_ns < this.#episode.steps[found.step]?.start_ns };
+    };
     return this.#list.show({
       length: rows.length,
       row: async (index) => syscallRow(await call(index)),

@@ -32,8 +32,11 @@ function stepEntry(episode, step) {
     element("span.label", guestText(stepLabel(step))),
     element("span.remarks",
       tone === "bad" && element("span.toned.bad", spaced(text)),
+      step.ending === "unfinished" && element("span.toned.warn", text),
+      step.actor in ACTOR_REMARKS && element("span", ACTOR_REMARKS[step.actor]),
       step.kind !== "rollback" && element("span", duration(step.end_ns - step.start_ns)),
       step.changes > 0 && element("span", counted(step.changes, "file")),
+      step.gap_changes > 0 && element("span", `${counted(step.gap_changes, "file")} in the gap`),
       requests && element("span", counted(requests.length, "request")),
       step.abandoned && element("span.toned.warn", "abandoned"),
       [...effects].map((effect) => tag(effect))));

@@ -1,4 +1,4 @@
-#include "replay/export/output_file.h"
+#include "recorder/output/output_file.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>

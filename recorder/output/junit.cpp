@@ -1,11 +1,11 @@
-#include "replay/report/junit.h"
+#include "recorder/output/junit.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "recorder/codec/text.h"
-#include "replay/export/output_file.h"
+#include "recorder/output/output_file.h"
 
 namespace reprise {
 namespace {
