@@ -17,10 +17,23 @@ void LineBuffer::fill(int descriptor) {
     end();
     return;
   }
-  if (bytes_.size() + count > max_line_bytes) {
-    throw InputError(fmt::format("a line is longer than {} bytes", max_line_bytes));
+  std::string_view fresh(buffer.data(), count);
+  if (dropping_) {
+    const size_t line_end = fresh.find('\n');
+    if (line_end == std::string_view::npos) return;
+    fresh.remove_prefix(line_end + 1);
+    dropping_ = false;
   }
-  bytes_.append(buffer.data(), count);
+  bytes_.append(fresh);
+  if (bytes_.size() <= max_bytes_) return;
+  const size_t length = std::min(bytes_.find('\n', searched_bytes_), bytes_.size());
+  if (length <= max_bytes_) return;
+  dropping_ = length == bytes_.size();
+  bytes_.erase(0, length + 1);
+  bytes_.shrink_to_fit();
+  searched_bytes_ = 0;
+  ++line_number_;
+  throw InputError(fmt::format("a line is longer than {} bytes", max_bytes_));
 }
 
 std::optional<std::string> LineBuffer::take() {

@@ -1,5 +1,5 @@
-// The kinds of failure. tools/cli/failure.cpp turns each into an exit status; any other exception
-// is a bug.
+// The kinds of failure. harness/batch/failure.cpp turns each into an exit status; any other
+// exception is a bug.
 #pragma once
 
 #include <cerrno>
@@ -28,6 +28,18 @@ class HostError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A disk or a quota of the host's has no room left.
+class DiskFull : public HostError {
+ public:
+  using HostError::HostError;
+};
+
+// Throws DiskFull if that is what the error number says, and else HostError.
+[[noreturn]] inline void fail_with_errno(int number, const std::string& message) {
+  if (number == ENOSPC || number == EDQUOT) throw DiskFull(message);
+  throw HostError(message);
+}
+
 // An invariant of our own code is broken. It is checked in every build, so that a fault fails at
 // its cause and not as a divergence much later.
 [[noreturn]] inline void fail_assertion(const char* condition, const char* file, int line) {
@@ -46,8 +58,9 @@ inline std::string errno_text() {
 template <typename Result>
 Result checked(Result result, std::string_view attempt) {
   if (result >= 0) return result;
-  const std::string cause = errno_text();
-  throw HostError("cannot " + std::string(attempt) + ": " + cause);
+  const int number = errno;
+  fail_with_errno(
+      number, "cannot " + std::string(attempt) + ": " + std::generic_category().message(number));
 }
 
 }  // namespace reprise

@@ -18,6 +18,8 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
   const Descriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
   try {
     write_all(file.get(), bytes);
+  } catch (const DiskFull& error) {
+    throw DiskFull(path.string() + ": " + error.what());
   } catch (const HostError& error) {
     throw HostError(path.string() + ": " + error.what());
   }
@@ -42,7 +44,7 @@ std::string read_input_file(const std::filesystem::path& path, uint64_t max_byte
   };
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw InputError(path.string() + ": " + errno_text());
-  if (std::filesystem::is_directory(path)) throw InputError(path.string() + ": is a folder");
+  if (std::filesystem::is_directory(path)) throw InputError(path.string() + ": Is a directory");
   if (std::filesystem::is_regular_file(path)) check_size(std::filesystem::file_size(path));
 
   std::string bytes;

@@ -25,8 +25,9 @@ fs::path hidden_name_in(const fs::path& folder) {
 
 void check_written(bool succeeded, const fs::path& path) {
   if (succeeded) return;
-  const std::string cause = errno_text();
-  throw HostError(fmt::format("cannot write {}: {}", path.string(), cause));
+  const int number = errno;
+  fail_with_errno(number, fmt::format("cannot write {}: {}", path.string(),
+                                      std::generic_category().message(number)));
 }
 
 // A file without a name lasts only while it is open, so this takes all that the host allows.
