@@ -14,7 +14,6 @@
 #include <sstream>
 
 #include "harness/host/confinement.h"
-#include "harness/host/cancellation.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -127,7 +126,8 @@ int Process::wait() const {
   return status.si_code == CLD_EXITED ? status.si_status : 128 + status.si_status;
 }
 
-std::string run_program(Program program, const std::function<void(std::string_view)>& on_line,
+std::string run_program(Program program, const Cancellation& cancellation,
+                        const std::function<void(std::string_view)>& on_line,
                         std::optional<std::chrono::seconds> limit) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point deadline = limit ? Clock::now() + *limit : Clock::time_point::max();
@@ -143,7 +143,7 @@ std::string run_program(Program program, const std::function<void(std::string_vi
   size_t line_start = 0;
   std::array<char, 4096> buffer;
   while (true) {
-    if (!wait_for_input(pipe.read_end.get(), deadline)) {
+    if (!cancellation.wait_for_input(pipe.read_end.get(), deadline)) {
       throw HostError(fmt::format("{} did not finish within {} s", name,
                                   limit.value_or(std::chrono::seconds{}).count()));
     }

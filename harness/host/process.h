@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/host/cancellation.h"
 #include "recorder/model/action.h"
 #include "recorder/system/descriptor.h"
 
@@ -52,8 +53,10 @@ class Process {
 };
 
 // Runs a program to its end and returns what it wrote to standard output and error, passing each
-// line to `on_line` as it comes. A failure is a HostError that quotes the last lines.
-std::string run_program(Program program, const std::function<void(std::string_view)>& on_line = {},
+// line to `on_line` as it comes. A failure is a HostError that quotes the last lines. Once it is
+// cancelled, the program is killed and this throws Interrupted.
+std::string run_program(Program program, const Cancellation& cancellation,
+                        const std::function<void(std::string_view)>& on_line = {},
                         std::optional<std::chrono::seconds> limit = std::nullopt);
 
 }  // namespace reprise

@@ -22,7 +22,7 @@ class SigningKey {
   std::filesystem::path file_;
 };
 
-// The key that made the signature, as in "ED25519 key SHA256:...". None if it is no signature of
+// The key that made the signature, as in "ED25519 key SHA256:...". None if it is not a signature of
 // this chain.
 std::optional<std::string> key_that_signed(const Sha256& chain, const std::string& signature);
 

@@ -8,7 +8,7 @@
 
 namespace reprise {
 
-// The known name that `written` is a slip of the hand away from, if there is one.
+// The known name that `written` is probably a typo for, if there is one.
 std::optional<std::string_view> likely_name(std::string_view written,
                                             std::span<const std::string_view> known);
 

@@ -5,7 +5,6 @@
 
 #include <set>
 
-#include "harness/host/cancellation.h"
 #include "recorder/digest/page_tree.h"
 #include "recorder/system/files.h"
 #include "recorder/system/mapping.h"
@@ -59,7 +58,9 @@ std::string checksums_of(const fs::path& snapshot) {
 bool matches_tree(const fs::path& file, const fs::path& tree_file) {
   const Mapping region = map_whole(file);
   const size_t tree_bytes = PageTree::storage_bytes(region.bytes().size());
-  if (fs::file_size(tree_file) != tree_bytes) return false;
+  if (region.bytes().size() % page_bytes != 0 || fs::file_size(tree_file) != tree_bytes) {
+    return false;
+  }
   const Mapping storage(-1, tree_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
   PageTree(region.bytes(), storage.bytes()).update(stored_pages(file));
   const Mapping stored = map_whole(tree_file);
@@ -98,7 +99,7 @@ std::vector<Entry> find_damage(const Store& store, const Caller& caller) {
   for (const char* folder : {"blobs", "snapshots"}) {
     const std::set<fs::path> paths(fs::directory_iterator(store.root() / folder), {});
     for (const fs::path& path : paths) {
-      if (interrupt_signal() != 0) throw Interrupted();
+      caller.cancellation.check();
       const Entry entry = folder / path.filename();
       caller.progress("checking " + entry.string());
       if (!is_sound(store, entry)) damaged.push_back(entry);

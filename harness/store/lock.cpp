@@ -2,7 +2,6 @@
 
 #include <sys/file.h>
 
-#include "harness/host/cancellation.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -14,10 +13,10 @@ bool try_lock(const Descriptor& file) {
   return true;
 }
 
-// A blocking flock would be restarted after Ctrl-C.
-void wait_for_lock(const Descriptor& file) {
+// A blocking flock could not be cancelled.
+void wait_for_lock(const Descriptor& file, const Cancellation& cancellation) {
   constexpr std::chrono::milliseconds pause{50};
-  while (!try_lock(file)) sleep_until(std::chrono::steady_clock::now() + pause);
+  while (!try_lock(file)) cancellation.sleep_until(std::chrono::steady_clock::now() + pause);
 }
 
 }  // namespace reprise

@@ -1,6 +1,7 @@
 // Locks on files and folders. The kernel lifts them when their process dies.
 #pragma once
 
+#include "harness/host/cancellation.h"
 #include "recorder/system/descriptor.h"
 
 namespace reprise {
@@ -9,6 +10,6 @@ namespace reprise {
 bool try_lock(const Descriptor& file);
 
 // Waits for the exclusive lock. Throws Interrupted.
-void wait_for_lock(const Descriptor& file);
+void wait_for_lock(const Descriptor& file, const Cancellation& cancellation);
 
 }  // namespace reprise

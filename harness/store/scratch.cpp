@@ -26,16 +26,15 @@ bool remove_folder(const fs::path& folder) noexcept try {
   return false;
 }
 
-// Held while a folder is made or judged, so that a new one is never seen without its own lock.
-Descriptor lock_parent(const fs::path& parent) {
-  Descriptor lock = open_file(parent / ".lock", O_RDWR | O_CREAT);
-  checked(TEMP_FAILURE_RETRY(::flock(lock.get(), LOCK_EX)), "lock " + parent.string());
+Descriptor lock_folder(const fs::path& folder) {
+  Descriptor lock = open_file(folder / ".lock", O_RDWR | O_CREAT);
+  checked(TEMP_FAILURE_RETRY(::flock(lock.get(), LOCK_EX)), "lock " + folder.string());
   return lock;
 }
 
 // The lock of a scratch folder that nobody holds, or else no descriptor.
 Descriptor claim_abandoned(const fs::path& folder) {
-  const Descriptor guard = lock_parent(folder.parent_path());
+  const Descriptor guard = lock_folder(folder.parent_path());
   Descriptor lock(::open((folder / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   return lock && try_lock(lock) ? std::move(lock) : Descriptor();
 }
@@ -43,14 +42,12 @@ Descriptor claim_abandoned(const fs::path& folder) {
 }  // namespace
 
 Scratch::Scratch(const fs::path& parent) {
-  const Descriptor guard = lock_parent(parent);
+  // A sweep takes the parent's lock too, so it never sees a new folder without that folder's lock.
+  const Descriptor guard = lock_folder(parent);
   std::string name = parent / "XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) {
-    throw HostError("cannot make a folder in " + parent.string() + ": " + errno_text());
-  }
+  checked(::mkdtemp(name.data()) != nullptr ? 0 : -1, "make a folder in " + parent.string());
   const fs::path folder = name;
-  lock_ = open_file(folder / ".lock", O_RDWR | O_CREAT);
-  wait_for_lock(lock_);
+  lock_ = lock_folder(folder);
   // The work lies one level down, so that it starts empty and can be adopted whole.
   path_ = folder / "work";
   fs::create_directory(path_);

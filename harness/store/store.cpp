@@ -121,7 +121,8 @@ void Store::adopt_snapshot(const fs::path& folder_in_scratch, const Sha256& dige
   fs::rename(folder_in_scratch, root_ / snapshot_entry(digest), failure);
   // A snapshot that is there already holds the same state, and may be in use.
   if (failure && !snapshot(digest)) {
-    throw HostError("cannot add a snapshot to " + root_.string() + ": " + failure.message());
+    fail_with_errno(failure.value(),
+                    "cannot add a snapshot to " + root_.string() + ": " + failure.message());
   }
 }
 
@@ -137,9 +138,9 @@ void Store::discard_snapshot_if_damaged(const Sha256& digest) const {
   hold_entry(root_, snapshot_entry(digest));
   const fs::path folder = root_ / snapshot_entry(digest);
   if (!fs::exists(folder) || is_sound_snapshot(folder)) return;
-  const Scratch bin = scratch();
-  std::error_code gone;
-  fs::rename(folder, bin.path() / "damaged", gone);
+  const Scratch trash = scratch();
+  std::error_code already_gone;
+  fs::rename(folder, trash.path() / "damaged", already_gone);
 }
 
 fs::path Store::reference_file(std::string_view group, std::string_view key) const {
@@ -187,7 +188,7 @@ std::string Store::remember(std::string_view group, std::string_view key, const 
   const Descriptor lock = open_file(root_ / "locks" / lock_name, O_RDWR | O_CREAT);
   if (!try_lock(lock)) {
     caller.note(fmt::format("waiting for another run that is adding to the store's {}", group));
-    wait_for_lock(lock);
+    wait_for_lock(lock, caller.cancellation);
   }
   if (const auto value = reference(group, key); value && usable(*value)) return *value;
 

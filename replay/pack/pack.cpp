@@ -8,13 +8,12 @@
 #include <set>
 
 #include "harness/machine/backends.h"
-#include "harness/host/cancellation.h"
-#include "harness/store/images/archive_reader.h"
-#include "harness/store/damage.h"
-#include "harness/store/machine_parts.h"
-#include "harness/store/trace_notes.h"
 #include "harness/machine/tcg/snapshot.h"
 #include "harness/machine/vm/machine_files.h"
+#include "harness/store/damage.h"
+#include "harness/store/images/archive_reader.h"
+#include "harness/store/machine_parts.h"
+#include "harness/store/trace_notes.h"
 #include "recorder/system/files.h"
 #include "recorder/system/mapping.h"
 #include "replay/pack/manifest.h"
@@ -28,7 +27,8 @@ using Write = std::function<void(std::string_view)>;
 
 class TarWriter {
  public:
-  explicit TarWriter(const Write& write) : write_(write) {
+  TarWriter(const Write& write, const Cancellation& cancellation)
+      : write_(write), cancellation_(cancellation) {
     check(archive_write_set_format_pax_restricted(archive_.get()));
     check(archive_write_set_options(archive_.get(), "hdrcharset=BINARY"));
     check(archive_write_add_filter_zstd(archive_.get()));
@@ -50,7 +50,7 @@ class TarWriter {
     }
     check(archive_write_header(archive_.get(), entry.get()));
     for (size_t done = 0; done < content.size(); done += piece_bytes) {
-      if (interrupt_signal() != 0) throw Interrupted();
+      cancellation_.check();
       check(archive_write_data(archive_.get(), &content[done],
                                std::min(piece_bytes, content.size() - done)));
     }
@@ -78,6 +78,7 @@ class TarWriter {
   }
 
   const Write& write_;
+  const Cancellation& cancellation_;
   std::exception_ptr failure_;
   std::unique_ptr<archive, int (*)(archive*)> archive_{archive_write_new(), archive_write_free};
 };
@@ -108,7 +109,7 @@ class Packer {
   PackContents write(const Write& sink, const Caller& caller) const {
     const std::string list = write_manifest(manifest_);
     read_manifest(list);
-    TarWriter tar(sink);
+    TarWriter tar(sink, caller.cancellation);
     tar.add(manifest_name, list);
     for (const auto& [name, path] : sources_) {
       caller.progress("packing " + name);

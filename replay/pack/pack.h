@@ -23,7 +23,8 @@ PackContents write_pack(const Store& store,
                         const std::function<void(std::string_view)>& write, const Caller& caller);
 
 // Puts the traces into the folder, and the rest into the store, once all has been checked. Throws
-// DamagedData, or InputError for what is no pack, is past a limit, or would replace a file.
+// DamagedData, or InputError for a file that is not a pack, is past a limit, or would replace a
+// file.
 PackContents unpack(const Store& store, const std::filesystem::path& pack,
                     const std::filesystem::path& folder, bool force, const Caller& caller);
 

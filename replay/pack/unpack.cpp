@@ -3,10 +3,10 @@
 #include <set>
 
 #include "harness/host/quantities.h"
+#include "harness/machine/tcg/snapshot.h"
 #include "harness/store/images/archive_reader.h"
 #include "harness/store/machine_parts.h"
 #include "harness/store/trace_notes.h"
-#include "harness/machine/tcg/snapshot.h"
 #include "recorder/codec/text.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/whole_files.h"
@@ -22,8 +22,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view traces_prefix = "traces/";
 
-ArchiveReader open_pack(const fs::path& pack) try {
-  ArchiveReader reader = ArchiveReader::tar(pack);
+ArchiveReader open_pack(const fs::path& pack, const Cancellation& cancellation) try {
+  ArchiveReader reader = ArchiveReader::tar(pack, cancellation);
   archive_entry* first = reader.next();
   if (first == nullptr || path_of(first) != manifest_name)
     throw DamagedData("it does not start with pack.json");
@@ -43,9 +43,10 @@ Manifest take_manifest(ArchiveReader& reader) {
 
 class Unpacker {
  public:
-  Unpacker(const Store& store, const fs::path& pack, fs::path folder)
+  Unpacker(const Store& store, const fs::path& pack, fs::path folder,
+           const Cancellation& cancellation)
       : store_(store),
-        reader_(open_pack(pack)),
+        reader_(open_pack(pack, cancellation)),
         manifest_(take_manifest(reader_)),
         folder_(std::move(folder)) {
     for (const auto& [name, member] : manifest_) {
@@ -54,7 +55,7 @@ class Unpacker {
     }
   }
 
-  // The same trace again is no replacement.
+  // Unpacking a trace over an identical one needs no --force.
   void check_room(bool force) const {
     if (fs::exists(folder_) && !fs::is_directory(folder_))
       throw InputError(folder_.string() + " is not a folder");
@@ -158,7 +159,7 @@ class Unpacker {
 
 PackContents unpack(const Store& store, const fs::path& pack, const fs::path& folder, bool force,
                     const Caller& caller) try {
-  Unpacker unpacker(store, pack, folder);
+  Unpacker unpacker(store, pack, folder, caller.cancellation);
   unpacker.check_room(force);
   unpacker.extract(caller);
   unpacker.check_traces();

@@ -6,22 +6,22 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "harness/machine/backends.h"
-#include "harness/episode/episode.h"
+#include "harness/episode/play.h"
 #include "harness/host/confinement.h"
 #include "harness/host/process.h"
 #include "harness/host/quantities.h"
 #include "harness/host/version.h"
-#include "harness/store/images/catalog.h"
-#include "harness/store/damage.h"
-#include "harness/store/user_namespace.h"
+#include "harness/machine/backends.h"
 #include "harness/machine/vm/installation.h"
+#include "harness/scenario/scenario.h"
+#include "harness/store/damage.h"
+#include "harness/store/images/catalog.h"
+#include "harness/store/user_namespace.h"
 #include "recorder/digest/page_tree.h"
 #include "recorder/digest/written_pages.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/mapping.h"
 #include "replay/replay.h"
-#include "tools/cli/failure.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
 
@@ -102,8 +102,9 @@ std::string check_backend(const Backend& backend) {
   const TraceDestination trace{folder.path() / "doctor.trace"};
   const Scenario scenario{.solution = Action{.command = "true"}};
   const auto agent = make_agent({.specification = "oracle", .solution = scenario.solution});
-  const Conclusion end = record_episode(store, scenario, {.backend = std::string(backend.name)},
-                                        *agent, trace, caller);
+  const Conclusion end =
+      record_episode(store, scenario, {.backend = std::string(backend.name), .agent = "oracle"}, {},
+                     *agent, trace, caller);
   if (end.outcome != Outcome::unscored) throw HostError(end.error);
   if (!backend.exact_replay) return "recorded an episode";
   if (replay_trace(store, TraceReader(trace.path), caller).divergence) {
@@ -115,7 +116,7 @@ std::string check_backend(const Backend& backend) {
 std::vector<Check> checks() {
   std::vector<Check> list{
       {"store", true, check_store},
-      {"qemu", true, [] { return vm::find_qemu(Store(Store::default_root())).version; }},
+      {"qemu", true, [] { return vm::find_qemu(Store(Store::default_root()), {}).version; }},
       program_check("mke2fs", true, "format the guest's disk"),
       program_check("mmdebstrap", false, "build the base image"),
       program_check("buildah", false, "build a Dockerfile"),

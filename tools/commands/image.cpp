@@ -4,11 +4,11 @@
 
 #include "harness/host/cancellation.h"
 #include "harness/host/quantities.h"
+#include "harness/scenario/scenario.h"
 #include "harness/store/images/catalog.h"
 #include "harness/store/images/image_archive.h"
 #include "harness/store/images/image_name.h"
 #include "harness/store/images/kernel.h"
-#include "harness/scenario/scenario.h"
 #include "recorder/system/errors.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
@@ -27,7 +27,7 @@ struct ImageOptions {
   bool json = false;
 };
 
-// Not through Store::blob: for `gc`, listing an image is no use of it.
+// Not through Store::blob: for `gc`, listing an image does not count as using it.
 uint64_t size_bytes(const Store& store, const Image& image) {
   return std::filesystem::file_size(store.root() / blob_entry(image.root));
 }
@@ -83,13 +83,13 @@ ExitStatus list(const ImageOptions& options) {
 ImageSource source_in(const std::filesystem::path& folder) {
   if (std::filesystem::exists(folder / "Dockerfile")) return {.build_context = folder};
   if (std::filesystem::exists(folder / "task.toml")) return load_scenario(folder, {}).image;
-  throw InputError(folder.string() + ": is no folder with a Dockerfile or a task.toml");
+  throw InputError(folder.string() + ": not a folder with a Dockerfile or a task.toml");
 }
 
 ExitStatus build(const ImageOptions& options) {
-  catch_interrupts();
-  const Store store(Store::default_root());
   const Caller caller = caller_at_terminal();
+  cancel_on_signals(caller.cancellation);
+  const Store store(Store::default_root());
   const std::string name = options.name ? canonical_name(*options.name) : "";
   if (!options.folder) obtain_kernel(store, caller);
   Image image =
@@ -105,18 +105,20 @@ ExitStatus build(const ImageOptions& options) {
 }
 
 ExitStatus pull(const ImageOptions& options) {
-  catch_interrupts();
+  const Caller caller = caller_at_terminal();
+  cancel_on_signals(caller.cancellation);
   const Store store(Store::default_root());
   // Whoever asks for a pull can watch it and stop it, so a slow line may take its time.
   const ImageSource source{.name = options.image, .build_timeout = std::chrono::days(1)};
-  return report(options, store, obtain_image(store, source, caller_at_terminal()));
+  return report(options, store, obtain_image(store, source, caller));
 }
 
 ExitStatus import_archive(const ImageOptions& options) {
-  catch_interrupts();
+  const Caller caller = caller_at_terminal();
+  cancel_on_signals(caller.cancellation);
   const Store store(Store::default_root());
   const Import request{options.archive, options.name, options.force};
-  return report(options, store, import_images(store, request, caller_at_terminal()));
+  return report(options, store, import_images(store, request, caller));
 }
 
 ExitStatus remove(const ImageOptions& options) {

@@ -1,10 +1,11 @@
 // reprise pack: writes traces, with all that they need of the store, into one file.
 
 #include "harness/host/cancellation.h"
+#include "recorder/output/output_file.h"
+#include "replay/report/pack_report.h"
+#include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "replay/export/output_file.h"
-#include "replay/report/pack_report.h"
 
 namespace reprise {
 namespace {
@@ -30,15 +31,20 @@ ExitStatus pack(const PackOptions& options) {
   std::map<fs::path, fs::path> named;
   for (const fs::path& trace : traces) named[fs::relative(fs::absolute(trace), root)] = trace;
 
-  catch_interrupts();
-  OutputFile output({options.output, options.force});
   const Caller caller = caller_at_terminal();
+  cancel_on_signals(caller.cancellation);
+  OutputFile output({options.output, options.force});
+
   const PackContents contents = write_pack(
       Store(Store::default_root()), named, [&](std::string_view bytes) { output.write(bytes); },
       caller);
   output.finish();
   caller.progress("");
-  print_pack(options.output, contents, options.json);
+  if (options.json) {
+    print_json(pack_json(options.output, contents));
+  } else {
+    print_text(pack_text(options.output, contents));
+  }
   return ExitStatus::done;
 }
 

@@ -1,8 +1,9 @@
 // reprise unpack: checks a pack, and takes its traces and their machines out.
 
 #include "harness/host/cancellation.h"
-#include "tools/commands/commands.h"
 #include "replay/report/pack_report.h"
+#include "tools/cli/terminal.h"
+#include "tools/commands/commands.h"
 
 namespace reprise {
 namespace {
@@ -15,12 +16,16 @@ struct UnpackOptions {
 };
 
 ExitStatus unpack_file(const UnpackOptions& options) {
-  catch_interrupts();
   const Caller caller = caller_at_terminal();
+  cancel_on_signals(caller.cancellation);
   const PackContents contents =
       unpack(Store(Store::default_root()), options.pack, options.output, options.force, caller);
   caller.progress("");
-  print_pack(options.pack, contents, options.json);
+  if (options.json) {
+    print_json(pack_json(options.pack, contents));
+  } else {
+    print_text(pack_text(options.pack, contents));
+  }
   return ExitStatus::done;
 }
 

@@ -4,21 +4,23 @@
 #include <unistd.h>
 
 #include "harness/host/process.h"
-#include "harness/store/images/erofs_to_tar.h"
 #include "harness/store/entries.h"
+#include "harness/store/images/erofs_to_tar.h"
 
 namespace reprise::container {
 namespace {
 
 namespace fs = std::filesystem;
 
-void unpack(const fs::path& image, const fs::path& work, const fs::path& folder) {
+void unpack(const fs::path& image, const fs::path& work, const fs::path& folder,
+            const Cancellation& cancellation) {
   const fs::path archive = work / "root.tar";
-  erofs_to_tar(image, open_file(archive, O_WRONLY | O_CREAT).get());
+  erofs_to_tar(image, open_file(archive, O_WRONLY | O_CREAT).get(), cancellation);
   fs::create_directory(folder);
   run_program({.arguments = as_podman_root({"tar", "--extract", "--file", archive, "--directory",
                                             folder, "--same-permissions", "--same-owner",
-                                            "--numeric-owner", "--xattrs", "--xattrs-include=*"})});
+                                            "--numeric-owner", "--xattrs", "--xattrs-include=*"})},
+              cancellation);
 }
 
 }  // namespace
@@ -40,7 +42,7 @@ fs::path obtain_root_folder(const Store& store, const Sha256& image, const Calle
     fs::create_directory(holder);
     // The image's setuid programs are real here.
     fs::permissions(holder, fs::perms::owner_all);
-    unpack(store.blob(image, "image"), work.path(), holder / "root");
+    unpack(store.blob(image, "image"), work.path(), holder / "root", caller.cancellation);
     fs::create_directories(folder.parent_path());
     if (!fs::exists(folder)) fs::rename(holder, folder);
     return image.hex();

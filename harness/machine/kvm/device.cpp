@@ -16,8 +16,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// With the time to give up, it is within a minute.
-constexpr std::chrono::seconds usual_probation = 40s;
+// With the time that giving up takes, a failure is reported within a minute.
+constexpr std::chrono::seconds default_start_limit = 40s;
 
 [[noreturn]] void fail(std::string_view cause, std::string_view remedy) {
   throw HostError(fmt::format("{} {}\n{}, or use --backend tcg, which needs no KVM.", device_path,
@@ -47,15 +47,15 @@ void check_device() {
   if (!machine) fail_to_run_guest(fmt::format("making a machine gives: {}", std::strerror(errno)));
 }
 
-Probation::Probation() : limit_(usual_probation) {
+StartWatch::StartWatch() : limit_(default_start_limit) {
   const char* given = std::getenv("REPRISE_KVM_BOOT_SECONDS");
   if (given != nullptr) limit_ = std::chrono::seconds(std::strtol(given, nullptr, 10));
   if (limit_ < 1s || limit_ > 1h)
     throw InputError("REPRISE_KVM_BOOT_SECONDS is not from 1 to 3600");
 }
 
-Frame Probation::receive(vm::Qemu& qemu) const try {
-  while (!qemu.answers_by(std::chrono::steady_clock::now() + 250ms)) {
+Frame StartWatch::receive(vm::Qemu& qemu, const Cancellation& cancellation) const try {
+  while (!qemu.answers_by(std::chrono::steady_clock::now() + 250ms, cancellation)) {
     bool runs = false;
     qemu.use_monitor([&](vm::Monitor& monitor) { runs = monitor.is_running(); });
     if (!runs) qemu.fail("has stopped it.");

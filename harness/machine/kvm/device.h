@@ -14,12 +14,12 @@ inline constexpr const char* device_path = "/dev/kvm";
 // it can run a guest.
 void check_device();
 
-// For a machine's first answers. A KVM that cannot run it makes QEMU exit, pause for good or crawl,
-// and this throws the same kind of error then.
-class Probation {
+// Waits for a machine's first answers. A KVM that cannot run it makes QEMU exit, pause for good or
+// crawl, and this throws the same kind of error then.
+class StartWatch {
  public:
-  Probation();
-  Frame receive(vm::Qemu& qemu) const;
+  StartWatch();
+  Frame receive(vm::Qemu& qemu, const Cancellation& cancellation) const;
 
  private:
   std::chrono::seconds limit_;

@@ -51,7 +51,7 @@ void GuestMemory::write(uint64_t number, std::string_view page) {
   note(number, page);
 }
 
-// Returns whether it is news.
+// Returns whether the page differs from when it was last noted.
 bool GuestMemory::note(uint64_t number, std::string_view page) {
   const XXH128_hash_t hash = XXH3_128bits(page.data(), page.size());
   const std::array words{hash.low64, hash.high64};

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "harness/machine/daemon.h"
 #include "harness/machine/kvm/device.h"
 #include "harness/machine/kvm/kvm_sandbox.h"
-#include "harness/machine/daemon.h"
-#include "harness/store/machine_parts.h"
 #include "harness/machine/vm/booted_kernel.h"
 #include "harness/machine/vm/hardware.h"
 #include "harness/machine/vm/machine_files.h"
+#include "harness/store/machine_parts.h"
 #include "recorder/ebpf/plan_table.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/files.h"
@@ -55,20 +55,21 @@ vm::Files with_device(vm::Files files) {
 }
 
 // No two boots come out the same, so each snapshot has a name of its own.
-Sha256 boot_to_snapshot(const Store& store, const Machine& machine) {
+Sha256 boot_to_snapshot(const Store& store, const Machine& machine,
+                        const Cancellation& cancellation) {
   const Scratch snapshot = store.scratch();
   const std::vector<std::string> symbols{vm::inode_numbers_symbol};
   std::vector<uint64_t> addresses;
   {
     const Scratch work = store.scratch();
-    vm::Qemu qemu(
-        qemu_options(store, machine, vm::Start::boot),
-        with_device(vm::make_files_for_boot(store, machine, snapshot.path(), work.path())));
-    const Probation probation;
-    probation.receive(qemu);
+    vm::Qemu qemu(qemu_options(store, machine, vm::Start::boot),
+                  with_device(vm::make_files_for_boot(store, machine, snapshot.path(), work.path(),
+                                                      cancellation)));
+    const StartWatch watch;
+    watch.receive(qemu, cancellation);
     qemu.send(FrameKind::setup, write_plan_table({}));
     qemu.send(FrameKind::request, boot_request(machine.memory_bytes, symbols));
-    addresses = read_boot_report(probation.receive(qemu).bytes);
+    addresses = read_boot_report(watch.receive(qemu, cancellation).bytes);
     qemu.use_monitor([](vm::Monitor& monitor) {
       monitor.stop();
       monitor.save_devices(vm::devices_descriptor);
@@ -91,12 +92,13 @@ void prepare(const Store& store, Machine& machine, Provenance& provenance, const
       fmt::format("{} {} {} {} {}", provenance.qemu_version,
                   fmt::join(provenance.qemu_options, " "), kernel_command_line(machine.faults),
                   describe_host(), read_file("/proc/sys/kernel/osrelease"));
-  machine.snapshot = vm::obtain_snapshot(store, machine, circumstances, caller,
-                                         [&] { return boot_to_snapshot(store, machine); });
+  machine.snapshot = vm::obtain_snapshot(store, machine, circumstances, caller, [&] {
+    return boot_to_snapshot(store, machine, caller.cancellation);
+  });
 }
 
 std::unique_ptr<Sandbox> start(const Store& store, const EpisodeHeader& header,
-                               const SavedMachine* saved, const Caller& /*caller*/) {
+                               const SavedMachine* saved, const Caller& caller) {
   check_device();
   const Machine& machine = header.machine;
   require_parts(store, machine);
@@ -110,7 +112,7 @@ std::unique_ptr<Sandbox> start(const Store& store, const EpisodeHeader& header,
   const vm::Start start = saved != nullptr ? vm::Start::checkpoint : vm::Start::snapshot;
   return make_sandbox(qemu_options(store, machine, start),
                       with_device(vm::files_for_restore(store, machine, *snapshot)), header.capture,
-                      saved);
+                      saved, caller.cancellation);
 }
 
 }  // namespace reprise::kvm

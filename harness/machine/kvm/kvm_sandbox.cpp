@@ -19,8 +19,10 @@ constexpr size_t storm_bytes = 64 * kib;
 class KvmSandbox final : public Sandbox {
  public:
   KvmSandbox(const std::vector<std::string>& options, vm::Files files, const CapturePlan& plan,
-             const SavedMachine* saved)
-      : unsent_plan_(write_plan_table(plan)), qemu_(options, with_devices(std::move(files))) {
+             const SavedMachine* saved, Cancellation cancellation)
+      : cancellation_(std::move(cancellation)),
+        unsent_plan_(write_plan_table(plan)),
+        qemu_(options, with_devices(std::move(files))) {
     // Once the monitor answers, QEMU has mapped the memory.
     qemu_.use_monitor([](vm::Monitor& monitor) { monitor.is_running(); });
     if (saved != nullptr) restore(*saved);
@@ -35,7 +37,7 @@ class KvmSandbox final : public Sandbox {
     const bool is_first = !unsent_plan_.empty();
     if (is_first) qemu_.send(FrameKind::setup, std::exchange(unsent_plan_, {}));
     qemu_.send(FrameKind::request, request);
-    Frame frame = is_first ? Probation().receive(qemu_) : qemu_.receive();
+    Frame frame = is_first ? StartWatch().receive(qemu_, cancellation_) : qemu_.receive();
     size_t record_bytes = 0;
     for (; frame.kind == FrameKind::syscalls; frame = qemu_.receive()) {
       record_bytes += frame.bytes.size();
@@ -91,6 +93,7 @@ class KvmSandbox final : public Sandbox {
     });
   }
 
+  Cancellation cancellation_;  // ends only the wait for the first answer
   std::string unsent_plan_;
   Descriptor devices_ = make_memory_file("checkpoint");
   vm::Qemu qemu_;
@@ -102,8 +105,9 @@ class KvmSandbox final : public Sandbox {
 }  // namespace
 
 std::unique_ptr<Sandbox> make_sandbox(const std::vector<std::string>& options, vm::Files files,
-                                      const CapturePlan& plan, const SavedMachine* saved) {
-  return std::make_unique<KvmSandbox>(options, std::move(files), plan, saved);
+                                      const CapturePlan& plan, const SavedMachine* saved,
+                                      const Cancellation& cancellation) {
+  return std::make_unique<KvmSandbox>(options, std::move(files), plan, saved, cancellation);
 }
 
 }  // namespace reprise::kvm

@@ -6,12 +6,12 @@
 
 #include "harness/machine/daemon.h"
 #include "harness/machine/tcg/guest_kernel.h"
-#include "harness/machine/tcg/probed_qemu.h"
 #include "harness/machine/tcg/profile.h"
-#include "harness/machine/vm/boot_files.h"
+#include "harness/machine/tcg/tcg_sandbox.h"
 #include "harness/machine/vm/machine_files.h"
 #include "recorder/digest/page_tree.h"
 #include "recorder/probe/doorbell.h"
+#include "recorder/system/errors.h"
 #include "recorder/system/files.h"
 #include "recorder/system/mapping.h"
 
@@ -25,10 +25,11 @@ Mapping map_for_writing(const fs::path& path) {
 }
 
 // Has the daemon mount the image, and returns the kernel's symbols.
-vm::SymbolTable set_up_guest(vm::Qemu& qemu, const Machine& machine) {
+vm::SymbolTable set_up_guest(vm::Qemu& qemu, const Machine& machine,
+                             const Cancellation& cancellation) {
   const std::vector<std::string> names = wanted_symbols(profile_of(machine));
   qemu.send(FrameKind::request, boot_request(machine.memory_bytes, names));
-  return vm::symbol_table(names, read_boot_report(qemu.receive_unless_interrupted().bytes));
+  return vm::symbol_table(names, read_boot_report(qemu.receive(cancellation).bytes));
 }
 
 // QEMU's clock is a bias plus the count of instructions, shifted. Episodes run without the boot's
@@ -46,21 +47,25 @@ void keep_clock_without_shift(const fs::path& devices_file, uint32_t boot_shift,
   if (found == std::string::npos) throw HostError("this QEMU saves its clock in an unknown way");
   const size_t offset = found + section.size();
   devices.copy(reinterpret_cast<char*>(&clock), sizeof clock, offset);
+  REPRISE_ASSERT(be64toh(clock.instructions) >= landings * instructions_per_landing);
   const uint64_t instructions = be64toh(clock.instructions) - (landings * instructions_per_landing);
+  // The clock never goes back, as it would if the shift overflowed.
+  REPRISE_ASSERT((instructions << boot_shift) >> boot_shift == instructions);
   clock.bias = htobe64(be64toh(clock.bias) + (instructions << boot_shift) - instructions);
   devices.replace(offset, sizeof clock, reinterpret_cast<const char*>(&clock), sizeof clock);
   write_file(devices_file, devices);
 }
 
 // Leaves the machine's RAM, disk and devices in `snapshot`.
-vm::SymbolTable boot(const Store& store, const Machine& machine, const fs::path& snapshot) {
+vm::SymbolTable boot(const Store& store, const Machine& machine, const fs::path& snapshot,
+                     const Cancellation& cancellation) {
   const Scratch work = store.scratch();
-  const std::unique_ptr<vm::Qemu> started =
-      start_with_probe({.options = qemu_options(store, machine, vm::Start::boot),
-                        .files = vm::make_files_for_boot(store, machine, snapshot, work.path())});
+  const std::unique_ptr<vm::Qemu> started = start_with_probe(
+      {.options = qemu_options(store, machine, vm::Start::boot),
+       .files = vm::make_files_for_boot(store, machine, snapshot, work.path(), cancellation)});
   vm::Qemu& qemu = *started;
-  qemu.receive_unless_interrupted();
-  vm::SymbolTable symbols = set_up_guest(qemu, machine);
+  qemu.receive(cancellation);
+  vm::SymbolTable symbols = set_up_guest(qemu, machine, cancellation);
   qemu.use_monitor([&](vm::Monitor& monitor) {
     monitor.ask_to_stop();
     qemu.send(FrameKind::land);
@@ -68,7 +73,10 @@ vm::SymbolTable boot(const Store& store, const Machine& machine, const fs::path&
     monitor.save_devices(vm::devices_descriptor);
   });
   uint64_t landings = 0;
-  for (; qemu.has_input(); ++landings) qemu.receive();
+  for (; qemu.has_input(); ++landings) {
+    const Frame frame = qemu.receive();
+    REPRISE_ASSERT(frame.kind == FrameKind::land && landings < landing_count);
+  }
   keep_clock_without_shift(snapshot / vm::devices_file, profile_of(machine).boot_shift, landings);
   return symbols;
 }
@@ -101,11 +109,13 @@ Sha256 hash_snapshot(const fs::path& folder, const Machine& machine) {
       .finish();
 }
 
-Sha256 boot_to_snapshot(const Store& store, const Machine& machine) {
+Sha256 boot_to_snapshot(const Store& store, const Machine& machine,
+                        const Cancellation& cancellation) {
   const Scratch scratch = store.scratch();
   const fs::path& snapshot = scratch.path();
   const Profile& profile = profile_of(machine);
-  const vm::BootedKernel kernel(store, machine, snapshot, boot(store, machine, snapshot));
+  const vm::BootedKernel kernel(store, machine, snapshot,
+                                boot(store, machine, snapshot, cancellation));
   patch_kernel(kernel, profile, machine.faults);
   write_file(snapshot / layout_file, write_layout(describe_kernel(kernel, profile)));
   const Sha256 digest = hash_snapshot(snapshot, machine);

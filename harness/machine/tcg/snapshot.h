@@ -16,6 +16,7 @@ Sha256 hash_snapshot(const std::filesystem::path& folder, const Machine& machine
 
 // Boots the machine, adds its snapshot to the store, and returns the digest that names it there.
 // A boot is deterministic, so doing it again gives the same digest.
-Sha256 boot_to_snapshot(const Store& store, const Machine& machine);
+Sha256 boot_to_snapshot(const Store& store, const Machine& machine,
+                        const Cancellation& cancellation);
 
 }  // namespace reprise::tcg

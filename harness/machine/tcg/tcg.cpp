@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "harness/store/machine_parts.h"
 #include "harness/machine/tcg/profile.h"
 #include "harness/machine/tcg/snapshot.h"
 #include "harness/machine/tcg/tcg_sandbox.h"
 #include "harness/machine/vm/installation.h"
 #include "harness/machine/vm/machine_files.h"
+#include "harness/store/machine_parts.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/files.h"
 
@@ -21,13 +21,13 @@ Sha256 obtain_snapshot(const Store& store, const Machine& machine, const std::st
   const std::string circumstances = fmt::format(
       "{} {}", qemu_version, fmt::join(qemu_options(store, machine, vm::Start::boot), " "));
   return vm::obtain_snapshot(store, machine, circumstances, caller,
-                             [&] { return boot_to_snapshot(store, machine); });
+                             [&] { return boot_to_snapshot(store, machine, caller.cancellation); });
 }
 
 fs::path find_snapshot(const Store& store, const Machine& machine, const std::string& qemu_version,
                        const Caller& caller) {
-  if (const auto kept = store.snapshot(machine.snapshot)) return *kept;
-  if (const auto lent = store.snapshot(unpacked_name(machine))) return *lent;
+  if (const auto own = store.snapshot(machine.snapshot)) return *own;
+  if (const auto unpacked = store.snapshot(unpacked_name(machine))) return *unpacked;
   const Sha256 booted = obtain_snapshot(store, machine, qemu_version, caller);
   if (booted != machine.snapshot) {
     caller.note(
@@ -52,7 +52,7 @@ std::unique_ptr<Sandbox> start(const Store& store, const EpisodeHeader& header,
   const Machine& machine = header.machine;
   const Profile& profile = profile_of(machine);
   require_parts(store, machine);
-  const vm::Installation qemu = vm::find_qemu(store);
+  const vm::Installation qemu = vm::find_qemu(store, caller);
   if (saved == nullptr && qemu.version != header.provenance.qemu_version) {
     caller.note(
         fmt::format("warning: the trace was recorded with QEMU {}, and this is {}; trying anyway",

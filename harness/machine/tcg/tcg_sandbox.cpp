@@ -4,7 +4,12 @@
 #include "recorder/codec/message.h"
 #include "recorder/probe/page_frames.h"
 #include "recorder/schema/probe.capnp.h"
+#include "recorder/syscalls/plan_codec.h"
+#include "recorder/system/errors.h"
 #include "recorder/system/files.h"
+
+// The build puts the probe into `reprise`, so that it is one file.
+extern "C" const char reprise_probe[], reprise_probe_end[];
 
 namespace reprise::tcg {
 namespace {
@@ -23,12 +28,16 @@ class TcgSandbox final : public Sandbox {
     qemu_->send(FrameKind::request, request);
     Frame frame = qemu_->receive();
     for (; frame.kind == FrameKind::syscalls; frame = qemu_->receive()) sink(frame.bytes);
+    REPRISE_ASSERT(frame.kind == FrameKind::report || frame.kind == FrameKind::panic);
     return {std::move(frame.bytes), frame.kind == FrameKind::panic};
   }
 
   std::optional<Sha256> state_digest() override {
     qemu_->send(FrameKind::ask_state);
-    return Sha256::of(qemu_->receive().bytes);
+    const Frame frame = qemu_->receive();
+    // On the landings the guest runs, so this is not for an assertion.
+    if (frame.kind != FrameKind::state) qemu_->fail("ran on while it was being saved");
+    return Sha256::of(frame.bytes);
   }
 
   // The devices are saved on a landing, and the pages just after the last. An interrupt in between
@@ -44,8 +53,10 @@ class TcgSandbox final : public Sandbox {
 
     qemu_->send(FrameKind::ask_pages);
     Frame frame = qemu_->receive();
-    for (; frame.kind == FrameKind::pages; frame = qemu_->receive())
+    for (; frame.kind == FrameKind::pages; frame = qemu_->receive()) {
       for_each_page(frame.bytes, sink);
+    }
+    REPRISE_ASSERT(frame.kind == FrameKind::tracer);
     return write_message<wire::MachineState>([&](wire::MachineState::Builder out) {
       out.setDevices(as_data(read_file(path_of_descriptor(devices_.get()))));
       out.setTracer(as_data(frame.bytes));
@@ -78,6 +89,22 @@ class TcgSandbox final : public Sandbox {
 };
 
 }  // namespace
+
+std::unique_ptr<vm::Qemu> start_with_probe(Launch launch) {
+  const Descriptor probe = make_memory_file("reprise-probe");
+  write_all(probe.get(), {reprise_probe, reprise_probe_end});
+  launch.files[vm::accelerator_descriptor] = path_of_descriptor(probe.get());
+  auto qemu = std::make_unique<vm::Qemu>(launch.options, launch.files);
+  qemu->send(FrameKind::setup, write_message<wire::ProbeSetup>([&](wire::ProbeSetup::Builder out) {
+               if (launch.layout) out.setLayout(as_data(*launch.layout));
+               write_plan(out.initCapture(), launch.capture);
+               out.setTicksPerNs(launch.ticks_per_ns);
+               out.setHaltRace(launch.halt_race);
+               out.setRestores(launch.restores);
+               out.setWholePagemap(std::getenv("REPRISE_WHOLE_PAGEMAP") != nullptr);
+             }));
+  return qemu;
+}
 
 std::unique_ptr<Sandbox> make_sandbox(Launch launch, const SavedMachine* saved) {
   return std::make_unique<TcgSandbox>(std::move(launch), saved);

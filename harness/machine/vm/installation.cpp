@@ -16,9 +16,9 @@ namespace fs = std::filesystem;
 constexpr std::pair oldest_version{9, 2};
 constexpr std::pair newest_version{11, 0};
 
-std::string ask_version() {
+std::string ask_version(const Cancellation& cancellation) {
   constexpr std::string_view lead = "QEMU emulator version ";
-  const std::string answer = run_program({{qemu_program, "--version"}});
+  const std::string answer = run_program({{qemu_program, "--version"}}, cancellation);
   const std::string line = answer.substr(0, answer.find('\n'));
   std::string version = line.starts_with(lead) ? line.substr(lead.size()) : line;
   std::pair<int, int> number;
@@ -49,7 +49,7 @@ Installation parse(const std::string& lines) {
 
 }  // namespace
 
-Installation find_qemu(const Store& store) {
+Installation find_qemu(const Store& store, const Caller& caller) {
   const std::optional<fs::path> program = find_program(qemu_program);
   if (!program) {
     throw HostError(fmt::format("{} is not installed; tools/setup installs it", qemu_program));
@@ -60,9 +60,11 @@ Installation find_qemu(const Store& store) {
     const Installation known = parse(lines);
     return fs::exists(known.bios) && fs::exists(known.boot_rom);
   };
-  return parse(store.remember("qemu", Sha256::of(build).hex(), {}, usable, [] {
-    const std::string version = ask_version();
-    const std::string folders = run_program({{qemu_program, "-L", "help"}});
+  // Waiting for another run to ask is too short to be worth a note.
+  const Caller quiet{.cancellation = caller.cancellation};
+  return parse(store.remember("qemu", Sha256::of(build).hex(), quiet, usable, [&] {
+    const std::string version = ask_version(caller.cancellation);
+    const std::string folders = run_program({{qemu_program, "-L", "help"}}, caller.cancellation);
     return fmt::format("{}\n{}\n{}\n", version, find_firmware(folders, "bios-256k.bin").string(),
                        find_firmware(folders, "pvh.bin").string());
   }));

@@ -18,6 +18,6 @@ struct Installation {
 
 // Throws a HostError if there is none, or one that the probe cannot load into. Asking QEMU takes as
 // long as starting an episode, so the store remembers the answer for each build of it.
-Installation find_qemu(const Store& store);
+Installation find_qemu(const Store& store, const Caller& caller);
 
 }  // namespace reprise::vm

@@ -3,22 +3,61 @@
 #include <fmt/format.h>
 #include <gnu/libc-version.h>
 
+#include <sys/stat.h>
+#include "harness/host/process.h"
 #include "harness/host/quantities.h"
-#include "harness/store/images/kernel.h"
 #include "harness/machine/daemon.h"
-#include "harness/store/machine_parts.h"
-#include "harness/machine/vm/boot_files.h"
 #include "harness/machine/vm/hardware.h"
 #include "harness/machine/vm/installation.h"
+#include "harness/store/images/kernel.h"
+#include "harness/store/machine_parts.h"
 #include "recorder/system/files.h"
 
 namespace reprise::vm {
+namespace {
+
+// A member of a newc archive. Its bytes end up in the guest's memory, and so in every digest: they
+// must not depend on the version of a library.
+std::string cpio_member(std::string_view name, uint32_t mode, std::string_view content) {
+  const std::array<size_t, 13> fields{
+      1, mode, 0, 0, 1, 0, content.size(), 0, 0, 0, 0, name.size() + 1, 0};
+  std::string member = fmt::format("070701{:08x}{}", fmt::join(fields, ""), name);
+  member.resize(round_up(member.size() + 1, 4));
+  member += content;
+  member.resize(round_up(member.size(), 4));
+  return member;
+}
+
+// The kernel's modules, and the daemon as /init.
+void write_initramfs(const Store& store, const Machine& machine,
+                     const std::filesystem::path& path) {
+  write_file(path,
+             cpio_member("init", S_IFREG | 0755, read_file(store.blob(machine.daemon, "daemon"))) +
+                 read_file(store.blob(machine.modules, "kernel modules")));
+}
+
+// Makes an empty ext4. The guest never crashes and comes back, so a journal would only cost time.
+// Tables that were initialised lazily would be flushed, which a deterministic machine cannot do.
+void format_disk(const std::filesystem::path& path, const Cancellation& cancellation) {
+  constexpr const char* uuid = "72657072-6973-4500-8000-000000000001";
+  constexpr const char* features =
+      "none,sparse_super,large_file,filetype,dir_index,ext_attr,extent,huge_file,flex_bg,dir_nlink,"
+      "extra_isize";
+  const std::string extended = fmt::format("lazy_itable_init=0,hash_seed={},root_owner=0:0", uuid);
+  run_program(
+      {.arguments = {"mke2fs", "-qF", "-b4096", "-I256", "-i16384", "-m0", "-U", uuid, "-O",
+                     features, "-E", extended, path},
+       .environment = {{"E2FSPROGS_FAKE_TIME", "1767225600"}, {"MKE2FS_CONFIG", "/dev/null"}}},
+      cancellation);
+}
+
+}  // namespace
 
 namespace fs = std::filesystem;
 
 void choose_parts(const Store& store, Machine& machine, Provenance& provenance,
                   const Caller& caller) {
-  const Installation qemu = find_qemu(store);
+  const Installation qemu = find_qemu(store, caller);
   const Kernel kernel = obtain_kernel(store, caller);
   machine.kernel = kernel.vmlinux;
   machine.modules = kernel.modules;
@@ -57,13 +96,18 @@ Files files_for_restore(const Store& store, const Machine& machine, const fs::pa
           {bios_descriptor, store.blob(machine.bios, "firmware")}};
 }
 
+void make_sparse_file(const std::filesystem::path& path, uint64_t size_bytes) {
+  write_file(path, "");
+  std::filesystem::resize_file(path, size_bytes);
+}
+
 Files make_files_for_boot(const Store& store, const Machine& machine, const fs::path& snapshot,
-                          const fs::path& work) {
+                          const fs::path& work, const Cancellation& cancellation) {
   const Geometry geometry = geometry_of(store, machine);
   make_sparse_file(snapshot / ram_file, geometry.ram_bytes);
   make_sparse_file(snapshot / disk_file, geometry.disk_bytes);
   make_sparse_file(snapshot / devices_file, 0);
-  format_disk(snapshot / disk_file);
+  format_disk(snapshot / disk_file, cancellation);
   write_initramfs(store, machine, work / "initramfs");
   fs::copy_file(store.blob(machine.boot_rom, "boot ROM"), work / "pvh.bin");
 

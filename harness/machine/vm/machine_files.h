@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "harness/store/store.h"
 #include "harness/machine/vm/qemu.h"
+#include "harness/store/store.h"
 #include "recorder/model/episode.h"
 
 namespace reprise::vm {
@@ -25,8 +25,12 @@ Sha256 obtain_snapshot(const Store& store, const Machine& machine, std::string c
 Files files_for_restore(const Store& store, const Machine& machine,
                         const std::filesystem::path& snapshot);
 
+void make_sparse_file(const std::filesystem::path& path, uint64_t size_bytes);
+
 // Makes empty RAM and a formatted disk in `snapshot`, and what only a boot needs in `work`.
+// They come out the same every time.
 Files make_files_for_boot(const Store& store, const Machine& machine,
-                          const std::filesystem::path& snapshot, const std::filesystem::path& work);
+                          const std::filesystem::path& snapshot, const std::filesystem::path& work,
+                          const Cancellation& cancellation);
 
 }  // namespace reprise::vm

@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "harness/host/cancellation.h"
 #include "harness/machine/vm/hardware.h"
 #include "harness/machine/vm/installation.h"
 #include "recorder/system/errors.h"
@@ -28,8 +27,8 @@ Qemu::Qemu(const std::vector<std::string>& options, const Files& files)
   link_ = std::move(ours);
   monitor_socket_ = std::move(our_monitor);
   checked(::fcntl(log_.get(), F_SETFL, O_APPEND), "set up QEMU's log");
-  const timeval patience{.tv_sec = silence_limit_seconds};
-  checked(::setsockopt(link_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience),
+  const timeval limit{.tv_sec = silence_limit_seconds};
+  checked(::setsockopt(link_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit),
           "limit the wait for the rest of a frame");
 
   // Nothing of the user's environment reaches QEMU: not a key, a locale or a time zone.
@@ -64,13 +63,14 @@ Frame Qemu::receive() {
   fail(fmt::format("has been silent for {} s", silence_limit_seconds));
 }
 
-Frame Qemu::receive_unless_interrupted() {
-  answers_by(std::chrono::steady_clock::now() + std::chrono::seconds(silence_limit_seconds));
+Frame Qemu::receive(const Cancellation& cancellation) {
+  answers_by(std::chrono::steady_clock::now() + std::chrono::seconds(silence_limit_seconds),
+             cancellation);
   return receive();
 }
 
-bool Qemu::answers_by(std::chrono::steady_clock::time_point deadline) const {
-  return wait_for_input(link_.get(), deadline);
+bool Qemu::answers_by(Deadline deadline, const Cancellation& cancellation) const {
+  return cancellation.wait_for_input(link_.get(), deadline);
 }
 
 bool Qemu::has_input() const {
@@ -83,7 +83,7 @@ void Qemu::use_monitor(const std::function<void(Monitor&)>& commands) {
     if (!monitor_) monitor_.emplace(std::move(monitor_socket_));
     commands(*monitor_);
   } catch (const HostError& error) {
-    fail(fmt::format("did not obey: {}", error.what()));
+    fail(fmt::format("failed a command: {}", error.what()));
   }
 }
 

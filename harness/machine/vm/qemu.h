@@ -24,11 +24,11 @@ class Qemu {
   void send(FrameKind kind, std::string_view bytes = {});
   Frame receive();
 
-  // Like receive, but gives way to Ctrl-C.
-  Frame receive_unless_interrupted();
+  // Like receive, but throws Interrupted once it is cancelled.
+  Frame receive(const Cancellation& cancellation);
 
-  // Whether there is a frame to receive by then. It gives way to Ctrl-C.
-  bool answers_by(std::chrono::steady_clock::time_point deadline) const;
+  // Whether there is a frame to receive by then. Throws Interrupted.
+  bool answers_by(Deadline deadline, const Cancellation& cancellation) const;
   bool has_input() const;
 
   void use_monitor(const std::function<void(Monitor&)>& commands);

@@ -34,7 +34,8 @@ std::string host_release() {
   return release;
 }
 
-Apt::Apt(const fs::path& folder, const Caller& caller) : folder_(folder) {
+Apt::Apt(const fs::path& folder, const Caller& caller)
+    : folder_(folder), cancellation_(caller.cancellation) {
   fs::create_directories(folder / "lists/partial");
   fs::create_directories(folder / "cache/archives/partial");
   // The hooks would refresh the host's own caches, and apt's user cannot enter this folder.
@@ -106,7 +107,7 @@ std::string Apt::run(std::vector<std::string> arguments) const {
   arguments.insert(arguments.end(), {"--config-file", folder_ / "apt.conf"});
   Program program{.arguments = std::move(arguments)};
   program.environment["LC_ALL"] = "C";
-  return run_program(std::move(program));
+  return run_program(std::move(program), cancellation_);
 }
 
 std::string Apt::with_update_failure(std::string message) const {

@@ -34,6 +34,7 @@ class Apt {
   std::string with_update_failure(std::string message) const;
 
   std::filesystem::path folder_;
+  Cancellation cancellation_;
   std::string update_failure_;
 };
 

@@ -6,7 +6,6 @@
 
 #include <array>
 
-#include "harness/host/cancellation.h"
 #include "recorder/system/descriptor.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/files.h"
@@ -18,7 +17,8 @@ constexpr size_t chunk_bytes = 64 * kib;
 
 }  // namespace
 
-ArchiveReader::ArchiveReader() : archive_(archive_read_new(), archive_read_free) {
+ArchiveReader::ArchiveReader(Cancellation cancellation)
+    : archive_(archive_read_new(), archive_read_free), cancellation_(std::move(cancellation)) {
   // Only filters that are built in: the others would start a program.
   archive_read_support_filter_bzip2(archive_.get());
   archive_read_support_filter_gzip(archive_.get());
@@ -26,8 +26,9 @@ ArchiveReader::ArchiveReader() : archive_(archive_read_new(), archive_read_free)
   archive_read_support_filter_zstd(archive_.get());
 }
 
-ArchiveReader ArchiveReader::tar(const std::filesystem::path& file) {
-  ArchiveReader reader;
+ArchiveReader ArchiveReader::tar(const std::filesystem::path& file,
+                                 const Cancellation& cancellation) {
+  ArchiveReader reader(cancellation);
   archive_read_support_format_tar(reader.archive_.get());
   archive_read_support_format_empty(reader.archive_.get());
   reader.check(archive_read_open_filename(reader.archive_.get(), file.c_str(), chunk_bytes));
@@ -55,8 +56,9 @@ std::string ArchiveReader::decompress(std::string_view bytes, uint64_t max_bytes
 }
 
 void ArchiveReader::decompress_file(const std::filesystem::path& from,
-                                    const std::filesystem::path& to) {
-  ArchiveReader reader;
+                                    const std::filesystem::path& to,
+                                    const Cancellation& cancellation) {
+  ArchiveReader reader(cancellation);
   archive_read_support_format_raw(reader.archive_.get());
   archive_read_support_format_empty(reader.archive_.get());
   reader.check(archive_read_open_filename(reader.archive_.get(), from.c_str(), chunk_bytes));
@@ -68,7 +70,7 @@ void ArchiveReader::decompress_file(const std::filesystem::path& from,
 }
 
 archive_entry* ArchiveReader::next() {
-  if (interrupt_signal() != 0) throw Interrupted();
+  cancellation_.check();
   archive_entry* member = nullptr;
   const int status = archive_read_next_header(archive_.get(), &member);
   if (status == ARCHIVE_EOF) return nullptr;
@@ -81,7 +83,7 @@ void ArchiveReader::read(const std::function<void(std::string_view)>& sink) {
   std::array<char, chunk_bytes> buffer;
   while (const la_ssize_t count = archive_read_data(archive_.get(), buffer.data(), buffer.size())) {
     check(count);
-    if (interrupt_signal() != 0) throw Interrupted();
+    cancellation_.check();
     sink({buffer.data(), static_cast<size_t>(count)});
   }
 }
@@ -106,7 +108,7 @@ void ArchiveReader::save_sparse(const std::filesystem::path& file, uint64_t size
     const int status = archive_read_data_block(archive_.get(), &bytes, &count, &offset);
     if (status == ARCHIVE_EOF) break;
     check(status);
-    if (interrupt_signal() != 0) throw Interrupted();
+    cancellation_.check();
     data_bytes += count;
     if (data_bytes > max_data_bytes || offset < 0 || offset + count > size_bytes) {
       throw DamagedData("a member is larger than it is said to be");

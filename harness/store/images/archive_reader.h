@@ -1,4 +1,5 @@
-// Reads archives and compressed streams through libarchive. Bad bytes are DamagedData.
+// Reads archives and compressed streams through libarchive. Bad bytes are DamagedData. Those that
+// may be large take a Cancellation, and throw Interrupted.
 #pragma once
 
 #include <archive_entry.h>
@@ -9,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "harness/host/cancellation.h"
 #include "recorder/system/units.h"
 
 namespace reprise {
@@ -19,17 +21,18 @@ inline constexpr uint64_t max_image_bytes = 128 * gib;
 class ArchiveReader {
  public:
   // A tar file, plain or compressed.
-  static ArchiveReader tar(const std::filesystem::path& file);
+  static ArchiveReader tar(const std::filesystem::path& file, const Cancellation& cancellation);
 
   static ArchiveReader cpio(const std::filesystem::path& file);
 
   // Copies a file, plain or compressed, to a plain one.
-  static void decompress_file(const std::filesystem::path& from, const std::filesystem::path& to);
+  static void decompress_file(const std::filesystem::path& from, const std::filesystem::path& to,
+                              const Cancellation& cancellation);
 
   // The content of one compressed stream.
   static std::string decompress(std::string_view bytes, uint64_t max_bytes = max_image_bytes);
 
-  // The next member, valid until the one after it; null at the end. Throws Interrupted.
+  // The next member, valid until the one after it; null at the end.
   archive_entry* next();
 
   // These consume the current member's content.
@@ -39,10 +42,11 @@ class ArchiveReader {
   void save_sparse(const std::filesystem::path& file, uint64_t size_bytes, uint64_t max_data_bytes);
 
  private:
-  ArchiveReader();
+  explicit ArchiveReader(Cancellation cancellation = {});
   void check(int64_t status) const;
 
   std::unique_ptr<archive, int (*)(archive*)> archive_;
+  Cancellation cancellation_;
 };
 
 // A member's path, or the empty string if it has none.

@@ -85,7 +85,7 @@ OciImage build_base_image(const Store& store, const Caller& caller) {
                            "--customize-hook=" + finish.string(), release, layer, "-"}),
       .environment = build_environment(work.path()),
       .descriptors = {{0, sources.get()}}};
-  run_program(mmdebstrap, caller.progress);
+  run_program(mmdebstrap, caller.cancellation, caller.progress);
 
   return single_layer_image(store, store.adopt(layer),
                             {{"PATH", std::string(default_search_path)}, {"LANG", "C.UTF-8"}});

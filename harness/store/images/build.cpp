@@ -46,8 +46,8 @@ std::string keep_limit(std::string_view name, int resource) {
 }
 
 // The build gets a copy, since its ids may not be able to read the user's files.
-void copy_context(const fs::path& context, const fs::path& copy) {
-  run_program({.arguments = {"cp", "--archive", "--", context / ".", copy}});
+void copy_context(const fs::path& context, const fs::path& copy, const Cancellation& cancellation) {
+  run_program({.arguments = {"cp", "--archive", "--", context / ".", copy}}, cancellation);
   if (!fs::is_symlink(copy / "Dockerfile")) return;
   fs::permissions(copy, fs::perms::owner_write, fs::perm_options::add);
   fs::remove(copy / "Dockerfile");
@@ -55,9 +55,9 @@ void copy_context(const fs::path& context, const fs::path& copy) {
 }
 
 // What fails after this is the Dockerfile's doing.
-BuildSandbox open_sandbox(const fs::path& folder) try {
-  BuildSandbox sandbox(folder);
-  run_program(buildah_in(sandbox, {"images"}));
+BuildSandbox open_sandbox(const fs::path& folder, const Cancellation& cancellation) try {
+  BuildSandbox sandbox(folder, cancellation);
+  run_program(buildah_in(sandbox, {"images"}), cancellation);
   return sandbox;
 } catch (const HostError& error) {
   throw HostError(fmt::format(
@@ -93,7 +93,7 @@ OciImage build_image(const Store& store, const ImageSource& source, const BuildI
   const fs::path dockerfile = source.build_context / "Dockerfile";
   caller.note("building " + dockerfile.string());
   const Scratch work = store.scratch();
-  copy_context(source.build_context, work.path() / "context");
+  copy_context(source.build_context, work.path() / "context", caller.cancellation);
 
   // Docker's format, because buildah ignores SHELL in OCI's. The "host" is the sandbox.
   Arguments command{
@@ -106,11 +106,12 @@ OciImage build_image(const Store& store, const ImageSource& source, const BuildI
     command.push_back(fmt::format("--build-context={}=container-image://dir:{}", name, folder));
   }
   command.emplace_back("context");
-  const BuildSandbox sandbox = open_sandbox(work.path());
+  const BuildSandbox sandbox = open_sandbox(work.path(), caller.cancellation);
 
   const auto deadline = std::chrono::steady_clock::now() + source.build_timeout;
   try {
-    run_program(buildah_in(sandbox, command), caller.progress, source.build_timeout);
+    run_program(buildah_in(sandbox, command), caller.cancellation, caller.progress,
+                source.build_timeout);
   } catch (const HostError& error) {
     if (std::chrono::steady_clock::now() >= deadline) {
       throw InputError(fmt::format("{}: the build took over {} s, its build_timeout_sec",
@@ -121,7 +122,7 @@ OciImage build_image(const Store& store, const ImageSource& source, const BuildI
     throw InputError(fmt::format("{}: the build failed:\n{}", dockerfile.string(),
                                  report.substr(report.find('\n') + 1)));
   }
-  return read_image_folder(store, work.path() / "result");
+  return read_image_folder(store, work.path() / "result", caller.cancellation);
 }
 
 }  // namespace reprise

@@ -10,7 +10,6 @@
 #include <set>
 
 #include "harness/host/api_keys.h"
-#include "harness/host/cancellation.h"
 #include "harness/store/user_namespace.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/files.h"
@@ -79,14 +78,15 @@ std::string resolver_settings() {
 }
 
 // Starts a program that writes to descriptor 3 once it is ready, and waits for that.
-std::unique_ptr<Process> start_and_await(Program program, std::string_view purpose) {
+std::unique_ptr<Process> start_and_await(Program program, std::string_view purpose,
+                                         const Cancellation& cancellation) {
   Pipe ready = make_pipe();
   const Descriptor log = make_memory_file("log");
   program.descriptors.insert({{STDERR_FILENO, log.get()}, {3, ready.write_end.get()}});
   remove_keys(program.environment);
   auto process = std::make_unique<Process>(program);
   ready.write_end.close();
-  wait_for_input(ready.read_end.get());
+  cancellation.wait_for_input(ready.read_end.get());
   if (char byte = 0; read_some(ready.read_end.get(), {&byte, 1}) == 1) return process;
   ::lseek(log.get(), 0, SEEK_SET);
   throw HostError(fmt::format("cannot {}:\n{}", purpose, read_to_end(log.get())));
@@ -103,7 +103,7 @@ BuildSandbox::Ids BuildSandbox::choose_ids() {
   return Ids::set_aside;
 }
 
-BuildSandbox::BuildSandbox(const fs::path& folder)
+BuildSandbox::BuildSandbox(const fs::path& folder, const Cancellation& cancellation)
     : outside_(folder), inside_(ids_ == Ids::set_aside ? spare_ids_folder : folder) {
   if (ids_ == Ids::of_the_user && !has_user_namespace()) {
     throw HostError(
@@ -112,39 +112,41 @@ BuildSandbox::BuildSandbox(const fs::path& folder)
   }
   const bool with_network = !user_wants_host_network();
   if (with_network) write_file(folder / "resolv.conf", resolver_settings());
-  hold_namespaces(with_network);
+  hold_namespaces(with_network, cancellation);
   if (ids_ == Ids::set_aside) {
     for (const char* map : {"uid_map", "gid_map"}) {
       write_file(fmt::format("/proc/{}/{}", holder_->pid(), map),
                  fmt::format("0 {} {}\n", first_spare_id, spare_id_count));
     }
     run_program({.arguments = {"chown", "--recursive", "--no-dereference",
-                               fmt::format("+{0}:+{0}", first_spare_id), folder}});
+                               fmt::format("+{0}:+{0}", first_spare_id), folder}},
+                cancellation);
     fs::create_directory(inside_);
   }
-  if (with_network) connect_network();
+  if (with_network) connect_network(cancellation);
 }
 
-void BuildSandbox::hold_namespaces(bool with_network) {
+void BuildSandbox::hold_namespaces(bool with_network, const Cancellation& cancellation) {
   std::vector<std::string> arguments{"unshare"};
   if (ids_ == Ids::of_the_user) arguments = {"unshare", "--map-auto", "--map-root-user"};
   if (ids_ == Ids::set_aside) arguments = {"unshare", "--user"};
   if (with_network) arguments.emplace_back("--net");
   holder_ = start_and_await({.arguments = joined(arguments, {"sh", "-c", "echo >&3; read -r _"}),
                              .descriptors = {{STDIN_FILENO, holder_input_.read_end.get()}}},
-                            "make the namespaces for a build");
+                            "make the namespaces for a build", cancellation);
 }
 
-void BuildSandbox::connect_network() {
+void BuildSandbox::connect_network(const Cancellation& cancellation) {
   network_ = start_and_await(
       {.arguments = {"slirp4netns", "--configure", "--mtu=65520", "--disable-host-loopback",
                      "--enable-sandbox", "--enable-seccomp", "--ready-fd=3", "--exit-fd=4",
                      std::to_string(holder_->pid()), "tap0"},
        .descriptors = {{4, holder_input_.read_end.get()}}},
-      "give the build a network of its own (REPRISE_BUILD_NETWORK=host gives it the host's)");
+      "give the build a network of its own (REPRISE_BUILD_NETWORK=host gives it the host's)",
+      cancellation);
   // A RUN lacks the capability to change routes.
   for (const std::string& address : closed_addresses()) {
-    run_program({.arguments = entered({"ip", "route", "add", "prohibit", address})});
+    run_program({.arguments = entered({"ip", "route", "add", "prohibit", address})}, cancellation);
   }
 }
 

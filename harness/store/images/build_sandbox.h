@@ -16,7 +16,7 @@ namespace reprise {
 class BuildSandbox {
  public:
   // `folder` holds all that the build reads, and is handed over to it. Throws HostError.
-  explicit BuildSandbox(const std::filesystem::path& folder);
+  BuildSandbox(const std::filesystem::path& folder, const Cancellation& cancellation);
 
   // The folder's path for the programs inside.
   const std::filesystem::path& folder() const { return inside_; }
@@ -32,8 +32,8 @@ class BuildSandbox {
   };
   static Ids choose_ids();
 
-  void hold_namespaces(bool with_network);
-  void connect_network();
+  void hold_namespaces(bool with_network, const Cancellation& cancellation);
+  void connect_network(const Cancellation& cancellation);
   std::vector<std::string> entered(const std::vector<std::string>& command) const;
 
   const Ids ids_ = choose_ids();

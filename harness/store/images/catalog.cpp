@@ -100,7 +100,8 @@ StoredImage Catalog::make_root(const OciImage& image) const {
   layers.reserve(image.layers.size());
   for (const Sha256& layer : image.layers) layers.push_back(store_.blob(layer, "image layer"));
   const Scratch work = store_.scratch();
-  write_erofs(merge_layers(layers), work.path() / "root");
+  write_erofs(merge_layers(layers, caller_.cancellation), work.path() / "root",
+              caller_.cancellation);
   return {store_.adopt(work.path() / "root"), image};
 }
 

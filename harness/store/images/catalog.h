@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "harness/store/entries.h"
 #include "harness/store/images/image.h"
 #include "harness/store/images/oci.h"
-#include "harness/store/entries.h"
 
 namespace reprise {
 
@@ -29,7 +29,7 @@ std::vector<ImageEntries> image_entries(const Store& store);
 
 class Catalog {
  public:
-  Catalog(const Store& store, const Caller& caller) : store_(store), notify_(caller) {}
+  Catalog(const Store& store, const Caller& caller) : store_(store), caller_(caller) {}
 
   // An image that has lost a blob counts as absent.
   std::optional<StoredImage> find(const std::string& name) const;

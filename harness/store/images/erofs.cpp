@@ -78,10 +78,10 @@ class Writer {
         places_(tree.inodes.size()),
         file_(open_file(image, O_WRONLY | O_CREAT | O_TRUNC)) {}
 
-  void write() {
+  void write(const Cancellation& cancellation) {
     place_inodes();
     for (const size_t inode : reachable_) write_inode(inode);
-    for (size_t layer = 0; layer < tree_.layers.size(); ++layer) copy_content(layer);
+    for (size_t layer = 0; layer < tree_.layers.size(); ++layer) copy_content(layer, cancellation);
     const Superblock superblock{.root_nid = static_cast<uint16_t>(entry_for(FileTree::root).nid),
                                 .inode_count = reachable_.size(),
                                 .block_count = static_cast<uint32_t>(end_ / block_bytes)};
@@ -154,8 +154,8 @@ class Writer {
     write_at(places_[index].offset, bytes_of(record) + attributes);
   }
 
-  void copy_content(size_t layer) {
-    ArchiveReader reader = ArchiveReader::tar(tree_.layers[layer]);
+  void copy_content(size_t layer, const Cancellation& cancellation) {
+    ArchiveReader reader = ArchiveReader::tar(tree_.layers[layer], cancellation);
     for (size_t member = 0; reader.next() != nullptr; ++member) {
       const auto wanted = content_offsets_.find({layer, member});
       if (wanted == content_offsets_.end()) continue;
@@ -183,8 +183,9 @@ class Writer {
 
 }  // namespace
 
-void write_erofs(const FileTree& tree, const std::filesystem::path& image) {
-  Writer(tree, image).write();
+void write_erofs(const FileTree& tree, const std::filesystem::path& image,
+                 const Cancellation& cancellation) {
+  Writer(tree, image).write(cancellation);
 }
 
 }  // namespace reprise

@@ -15,6 +15,7 @@
 
 namespace reprise {
 
-void write_erofs(const FileTree& tree, const std::filesystem::path& image);
+void write_erofs(const FileTree& tree, const std::filesystem::path& image,
+                 const Cancellation& cancellation);
 
 }  // namespace reprise

@@ -7,7 +7,6 @@
 #include <cstring>
 #include <map>
 
-#include "harness/host/cancellation.h"
 #include "harness/store/images/archive_reader.h"
 #include "harness/store/images/erofs_reader.h"
 
@@ -29,8 +28,10 @@ void add_attributes(archive_entry* member,
 
 class Converter {
  public:
-  Converter(const std::filesystem::path& image, int output)
-      : image_(image), tar_(::archive_write_new(), ::archive_write_free) {
+  Converter(const std::filesystem::path& image, int output, const Cancellation& cancellation)
+      : cancellation_(cancellation),
+        image_(image),
+        tar_(::archive_write_new(), ::archive_write_free) {
     check(::archive_write_set_format_pax(tar_.get()));
     check(::archive_write_set_options(tar_.get(), "hdrcharset=BINARY,xattrheader=SCHILY"));
     check(::archive_write_open_fd(tar_.get(), output));
@@ -43,7 +44,7 @@ class Converter {
 
  private:
   void add(const std::string& path, uint64_t nid) {
-    if (interrupt_signal() != 0) throw Interrupted();
+    cancellation_.check();
     if (path.size() >= PATH_MAX) ErofsReader::damaged("a path is too long");
     const DiskInode inode = image_.inode(nid);
     const std::string_view content = image_.content(inode);
@@ -92,6 +93,7 @@ class Converter {
     throw HostError("cannot unpack an image: " + archive_failure(tar_.get()));
   }
 
+  const Cancellation& cancellation_;
   ErofsReader image_;
   std::unique_ptr<archive, int (*)(archive*)> tar_;
   std::map<uint64_t, std::string> paths_;  // the first of each inode
@@ -100,8 +102,9 @@ class Converter {
 
 }  // namespace
 
-void erofs_to_tar(const std::filesystem::path& image, int output_descriptor) {
-  Converter(image, output_descriptor).convert();
+void erofs_to_tar(const std::filesystem::path& image, int output_descriptor,
+                  const Cancellation& cancellation) {
+  Converter(image, output_descriptor, cancellation).convert();
 }
 
 }  // namespace reprise

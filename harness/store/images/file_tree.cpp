@@ -206,11 +206,11 @@ class Merger {
 
 }  // namespace
 
-FileTree merge_layers(const std::vector<fs::path>& layers) {
+FileTree merge_layers(const std::vector<fs::path>& layers, const Cancellation& cancellation) {
   FileTree tree{.layers = layers, .inodes = {Inode{}}};
   Merger merger(tree.inodes);
   for (size_t layer = 0; layer < layers.size(); ++layer) {
-    ArchiveReader reader = ArchiveReader::tar(layers[layer]);
+    ArchiveReader reader = ArchiveReader::tar(layers[layer], cancellation);
     for (size_t index = 0; archive_entry* member = reader.next(); ++index) {
       try {
         merger.apply(member, {layer, index});

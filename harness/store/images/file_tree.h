@@ -10,6 +10,7 @@
 #include <map>
 #include <string>
 #include <vector>
+#include "harness/host/cancellation.h"
 
 namespace reprise {
 
@@ -47,6 +48,7 @@ struct FileTree {
 };
 
 // Device nodes are left out, since the guest makes its own /dev. Throws DamagedData.
-FileTree merge_layers(const std::vector<std::filesystem::path>& layers);
+FileTree merge_layers(const std::vector<std::filesystem::path>& layers,
+                      const Cancellation& cancellation);
 
 }  // namespace reprise

@@ -32,11 +32,11 @@ struct ArchivedImage {
 // An archive's members, unpacked under numbers so that no name in it becomes a path on the host.
 class Members {
  public:
-  Members(const fs::path& archive, const fs::path& folder) {
-    ArchiveReader reader = ArchiveReader::tar(archive);
+  Members(const fs::path& archive, const fs::path& folder, const Cancellation& cancellation) {
+    ArchiveReader reader = ArchiveReader::tar(archive, cancellation);
     for (size_t index = 0; archive_entry* member = reader.next(); ++index) {
       if (index >= max_members) {
-        throw DamagedData("it has over 20,000 members, so it is no archive of images");
+        throw DamagedData("it has over 20,000 members, so it is not an archive of images");
       }
       const fs::path name = rooted(path_of(member));
       if (const char* original = archive_entry_hardlink(member)) {
@@ -68,7 +68,8 @@ class Members {
   std::map<fs::path, fs::path> links_;
 };
 
-std::vector<ArchivedImage> read_docker_archive(const Store& store, const Members& members) {
+std::vector<ArchivedImage> read_docker_archive(const Store& store, const Members& members,
+                                               const Cancellation& cancellation) {
   std::vector<ArchivedImage> images;
   for (const Json& entry : read_json(members.file("manifest.json"))) {
     const fs::path config = string_in(entry, "Config");
@@ -81,7 +82,7 @@ std::vector<ArchivedImage> read_docker_archive(const Store& store, const Members
     for (const Json& layer : member(entry, "Layers")) {
       layers.push_back(members.file(layer.get<std::string>()));
     }
-    images.push_back({store_image(store, members.file(config), layers)});
+    images.push_back({store_image(store, members.file(config), layers, cancellation)});
     for (const Json& tag : member(entry, "RepoTags")) {
       images.back().names.insert(tag.get<std::string>());
     }
@@ -116,7 +117,8 @@ std::set<std::string> annotated_names(const Json& descriptor) {
   return {};
 }
 
-std::vector<ArchivedImage> read_oci_archive(const Store& store, const Members& members) {
+std::vector<ArchivedImage> read_oci_archive(const Store& store, const Members& members,
+                                            const Cancellation& cancellation) {
   const FindBlob find_blob = [&](const Sha256& blob) {
     return members.file("blobs/sha256/" + blob.hex());
   };
@@ -124,17 +126,19 @@ std::vector<ArchivedImage> read_oci_archive(const Store& store, const Members& m
   const Json index = read_json(members.file("index.json"));
   for (const Json& descriptor : member(index, "manifests")) {
     if (!suits_guest(descriptor)) continue;
-    images.push_back({store_manifest(store, read_manifest(descriptor, find_blob), find_blob),
-                      annotated_names(descriptor)});
+    images.push_back(
+        {store_manifest(store, read_manifest(descriptor, find_blob), find_blob, cancellation),
+         annotated_names(descriptor)});
   }
   return images;
 }
 
-std::vector<ArchivedImage> read_archive(const Store& store, const fs::path& archive) try {
+std::vector<ArchivedImage> read_archive(const Store& store, const fs::path& archive,
+                                        const Cancellation& cancellation) try {
   const Scratch work = store.scratch();
-  const Members members(archive, work.path());
-  if (members.has("manifest.json")) return read_docker_archive(store, members);
-  if (members.has("index.json")) return read_oci_archive(store, members);
+  const Members members(archive, work.path(), cancellation);
+  if (members.has("manifest.json")) return read_docker_archive(store, members, cancellation);
+  if (members.has("index.json")) return read_oci_archive(store, members, cancellation);
   throw DamagedData("it has neither the manifest.json of `docker save` nor OCI's index.json");
 } catch (const Json::exception& error) {
   throw DamagedData(fmt::format("its manifest is malformed: {}", error.what()));
@@ -162,7 +166,7 @@ std::vector<Image> import_archive(const Store& store, const Import& request, con
   const std::string given_name = request.name ? canonical_name(*request.name) : "";
 
   caller.progress("reading " + request.archive.string());
-  std::vector<ArchivedImage> archived = read_archive(store, request.archive);
+  std::vector<ArchivedImage> archived = read_archive(store, request.archive, caller.cancellation);
   if (archived.empty()) throw InputError("it holds no image for linux/amd64");
 
   const Catalog catalog(store, caller);

@@ -10,9 +10,11 @@ namespace reprise {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-OciImage read_image_folder(const Store& store, const fs::path& folder) {
-  return store_manifest(store, read_json(folder / "manifest.json"),
-                        [&](const Sha256& blob) { return folder / blob.hex(); });
+OciImage read_image_folder(const Store& store, const fs::path& folder,
+                           const Cancellation& cancellation) {
+  return store_manifest(
+      store, read_json(folder / "manifest.json"),
+      [&](const Sha256& blob) { return folder / blob.hex(); }, cancellation);
 }
 
 void write_image_folder(const Store& store, const OciImage& image, const fs::path& folder) {

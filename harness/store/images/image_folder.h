@@ -9,7 +9,8 @@
 namespace reprise {
 
 // Throws DamagedData.
-OciImage read_image_folder(const Store& store, const std::filesystem::path& folder);
+OciImage read_image_folder(const Store& store, const std::filesystem::path& folder,
+                           const Cancellation& cancellation);
 
 // The blobs are links into the store.
 void write_image_folder(const Store& store, const OciImage& image,

@@ -68,9 +68,10 @@ std::string canonical_name(std::string_view name) {
                      (digest.empty() || (digest.starts_with(digest_prefix) &&
                                          Sha256::from_hex(digest.substr(digest_prefix.size()))));
   if (!valid) {
-    throw InputError(fmt::format(
-        "'{}' is no image name: that is [HOST/]PATH[:TAG][@sha256:DIGEST], with PATH in lower case",
-        printable_line(name, max_name_bytes)));
+    throw InputError(
+        fmt::format("'{}' is not an image name. The form is [HOST/]PATH[:TAG][@sha256:DIGEST], "
+                    "with PATH in lower case",
+                    printable_line(name, max_name_bytes)));
   }
 
   if (registry == default_registry && registry_of(repository).empty()) registry = {};

@@ -10,7 +10,7 @@ namespace reprise {
 inline constexpr std::string_view own_prefix = "reprise/";
 
 // The shortest of a name's spellings: without the default registry and the tag "latest", and
-// without any tag beside a digest. Throws InputError if it is no image name.
+// without any tag beside a digest. Throws InputError if it is not an image name.
 std::string canonical_name(std::string_view name);
 
 // A canonical name with its registry spelt out.

@@ -31,7 +31,7 @@ fs::path find_file(const fs::path& folder, std::string_view name_start) {
 
 template <typename Number>
 Number header_field(std::string_view image, size_t offset) {
-  if (offset + sizeof(Number) > image.size()) throw HostError("Debian's kernel is no bzImage");
+  if (offset + sizeof(Number) > image.size()) throw HostError("Debian's kernel is not a bzImage");
   Number number = 0;
   std::memcpy(&number, image.data() + offset, sizeof(Number));
   return number;
@@ -91,7 +91,8 @@ Kernel fetch_kernel(const Store& store, const Caller& caller) {
   }
   caller.progress("downloading " + package);
   const fs::path files = work.path() / "files";
-  run_program({.arguments = {"dpkg-deb", "--extract", apt.download(package, suite), files}});
+  run_program({.arguments = {"dpkg-deb", "--extract", apt.download(package, suite), files}},
+              caller.cancellation);
 
   pack_modules(files, work.path() / "modules");
   return {.vmlinux = store.add(extract_vmlinux(read_file(find_file(files, "vmlinuz-")))),

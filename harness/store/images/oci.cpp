@@ -15,10 +15,11 @@ namespace {
 
 using Json = nlohmann::json;
 
-Sha256 store_layer(const Store& store, const std::filesystem::path& file, const Sha256& expected) {
+Sha256 store_layer(const Store& store, const std::filesystem::path& file, const Sha256& expected,
+                   const Cancellation& cancellation) {
   if (store.has_sound(expected)) return expected;
   const Scratch work = store.scratch();
-  ArchiveReader::decompress_file(file, work.path() / "layer");
+  ArchiveReader::decompress_file(file, work.path() / "layer", cancellation);
   if (store.adopt(work.path() / "layer") != expected) {
     throw DamagedData("its content does not match its digest");
   }
@@ -62,7 +63,8 @@ OciSettings read_settings(const Store& store, const OciImage& image) try {
 }
 
 OciImage store_image(const Store& store, const std::filesystem::path& config,
-                     const std::vector<std::filesystem::path>& layers) {
+                     const std::vector<std::filesystem::path>& layers,
+                     const Cancellation& cancellation) {
   const Json parsed = read_json(config);
   const Json& digests = member(member(parsed, "rootfs"), "diff_ids");
   if (digests.size() != layers.size()) {
@@ -74,7 +76,7 @@ OciImage store_image(const Store& store, const std::filesystem::path& config,
   for (const Json& digest : digests) {
     const size_t index = image.layers.size();
     try {
-      image.layers.push_back(store_layer(store, layers[index], parse_digest(digest)));
+      image.layers.push_back(store_layer(store, layers[index], parse_digest(digest), cancellation));
     } catch (const DamagedData& error) {
       throw DamagedData(fmt::format("layer {}: {}", index + 1, error.what()));
     }

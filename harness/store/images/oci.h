@@ -38,6 +38,7 @@ OciSettings read_settings(const Store& store, const OciImage& image);
 // Copies an image's files into the store, and checks the layers against the configuration. Throws
 // DamagedData.
 OciImage store_image(const Store& store, const std::filesystem::path& config,
-                     const std::vector<std::filesystem::path>& layers);
+                     const std::vector<std::filesystem::path>& layers,
+                     const Cancellation& cancellation);
 
 }  // namespace reprise

@@ -52,13 +52,15 @@ fs::path described_file(const Json& descriptor, const FindBlob& find_blob) {
   return file;
 }
 
-OciImage store_manifest(const Store& store, const Json& manifest, const FindBlob& find_blob) {
+OciImage store_manifest(const Store& store, const Json& manifest, const FindBlob& find_blob,
+                        const Cancellation& cancellation) {
   // The layers are checked once they are unpacked, against the configuration.
   std::vector<fs::path> layers;
   for (const Json& layer : member(manifest, "layers")) {
     layers.push_back(find_blob(parse_digest(member(layer, "digest"))));
   }
-  return store_image(store, described_file(member(manifest, "config"), find_blob), layers);
+  return store_image(store, described_file(member(manifest, "config"), find_blob), layers,
+                     cancellation);
 }
 
 }  // namespace reprise

@@ -26,6 +26,6 @@ std::filesystem::path described_file(const nlohmann::json& descriptor, const Fin
 
 // Copies the image of an OCI or Docker manifest into the store.
 OciImage store_manifest(const Store& store, const nlohmann::json& manifest,
-                        const FindBlob& find_blob);
+                        const FindBlob& find_blob, const Cancellation& cancellation);
 
 }  // namespace reprise

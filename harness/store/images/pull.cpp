@@ -23,7 +23,7 @@ OciImage pull_image(const Store& store, const std::string& name, std::chrono::se
   skopeo.environment["XDG_DATA_HOME"] = work.path();  // for its notes on the blobs that it has seen
 
   try {
-    run_program(std::move(skopeo), caller.progress, limit);
+    run_program(std::move(skopeo), caller.cancellation, caller.progress, limit);
   } catch (const HostError& error) {
     if (std::string_view(error.what()).find("manifest unknown") != std::string_view::npos) {
       throw InputError(fmt::format("neither the store nor the registry has the image {}", name));
@@ -32,7 +32,7 @@ OciImage pull_image(const Store& store, const std::string& name, std::chrono::se
         fmt::format("cannot pull {}; `reprise image import` takes an image from a file\n{}", name,
                     error.what()));
   }
-  return read_image_folder(store, work.path() / "image");
+  return read_image_folder(store, work.path() / "image", caller.cancellation);
 }
 
 }  // namespace reprise

@@ -66,6 +66,11 @@ TEST_CASE_FIXTURE(SoundStore, "a damaged snapshot is found, and a sound copy rep
     SUBCASE("in its RAM") {
       change_byte(snapshot / "ram", 1);
     }
+    SUBCASE("with its RAM cut within a page") {
+      const fs::path ram = store.root() / snapshot / "ram";
+      fs::permissions(ram, fs::perms::owner_all);
+      fs::resize_file(ram, 2 * mib - 1);
+    }
     SUBCASE("in a tree") {
       change_byte(snapshot / "disk.tree", 100);
     }

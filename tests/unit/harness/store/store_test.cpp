@@ -83,6 +83,18 @@ TEST_CASE_FIXTURE(EmptyStore, "of two that ask at once, one makes the value and 
   CHECK(second.get() == "first");
 }
 
+TEST_CASE_FIXTURE(EmptyStore,
+                  "one that waits for a value can be cancelled, and the maker goes on") {
+  Caller waiter;
+  waiter.note = [&](std::string_view) { waiter.cancellation.cancel(); };
+  const std::string made = store.remember("g", "k", {}, any_value, [&] {
+    CHECK_THROWS_AS(store.remember("g", "k", waiter, any_value, [] { return "second"; }),
+                    Interrupted);
+    return "first";
+  });
+  CHECK(made == "first");
+}
+
 TEST_CASE_FIXTURE(EmptyStore, "opening the store removes a dead run's scratch, not a live one's") {
   const pid_t child = ::fork();
   if (child == 0) {

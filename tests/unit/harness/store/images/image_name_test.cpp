@@ -21,7 +21,7 @@ TEST_CASE("the spellings of an image's name have one canonical form") {
   CHECK(canonical_name("ubuntu:24.04" + digest) == "ubuntu" + digest);
 }
 
-TEST_CASE("what is no image name is refused") {
+TEST_CASE("what is not an image name is refused") {
   for (const char* name : {"", "Ubuntu", "-v", "a b", "a:", "a/", "/a", "../a", "a//b",
                            "a@sha256:1", "a:b:c", "dir:/etc", "a\n"}) {
     INFO(std::string(name));

@@ -64,13 +64,13 @@ std::string unpacked(const std::vector<Layer>& layers) {
   }
   const fs::path image = folder.path() / "image";
   const fs::path root = folder.path() / "root";
-  write_erofs(merge_layers(files), image);
+  write_erofs(merge_layers(files, {}), image, {});
   CHECK(fs::file_size(image) % (2 * mib) == 0);
-  run_program({.arguments = {"fsck.erofs", "--extract=" + root.string(), image}});
+  run_program({.arguments = {"fsck.erofs", "--extract=" + root.string(), image}}, {});
 
   // What a container is given must make the same image again.
-  erofs_to_tar(image, open_file(folder.path() / "tar", O_WRONLY | O_CREAT).get());
-  write_erofs(merge_layers({folder.path() / "tar"}), folder.path() / "again");
+  erofs_to_tar(image, open_file(folder.path() / "tar", O_WRONLY | O_CREAT).get(), {});
+  write_erofs(merge_layers({folder.path() / "tar"}, {}), folder.path() / "again", {});
   CHECK((read_file(folder.path() / "again") == read_file(image)));
 
   std::map<std::string, std::string> found;
@@ -122,7 +122,7 @@ TEST_CASE("a damaged image becomes an archive or is refused") {
   write_layer(
       layer,
       {{"a/b/c", "1"}, {"d", "a/b/c", EntryKind::hard_link}, {"e", "a", EntryKind::symlink}});
-  write_erofs(merge_layers({layer}), image);
+  write_erofs(merge_layers({layer}, {}), image, {});
   const std::string whole = read_file(image);
   std::vector<size_t> in_use;
   for (size_t offset = 0; offset < whole.size(); ++offset) {
@@ -135,7 +135,7 @@ TEST_CASE("a damaged image becomes an archive or is refused") {
     damaged[*rc::gen::elementOf(in_use)] = *rc::gen::arbitrary<char>();
     write_file(image, damaged);
     try {
-      erofs_to_tar(image, open_file("/dev/null", O_WRONLY).get());
+      erofs_to_tar(image, open_file("/dev/null", O_WRONLY).get(), {});
     } catch (const DamagedData&) {
       ++refused;
     }
