@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "recorder/system/errors.h"
 #include "recorder/system/units.h"
 
 namespace reprise {
@@ -31,12 +32,19 @@ size_t PageTree::storage_bytes(size_t region_bytes) {
   return level_bytes + (level_bytes > page_bytes ? storage_bytes(level_bytes) : 0);
 }
 
+PageTree::PageTree(std::span<const char> region, std::span<char> storage)
+    : region_(region), storage_(storage) {
+  REPRISE_ASSERT(!region.empty() && region.size() % page_bytes == 0);
+  REPRISE_ASSERT(storage.size() == storage_bytes(region.size()));
+}
+
 std::vector<size_t> PageTree::update(std::vector<size_t> pages) {
   return set_leaves(std::move(pages),
                     [&](size_t page) { return hash_page(&region_[page * page_bytes]); });
 }
 
 std::vector<size_t> PageTree::revert(std::vector<size_t> pages, std::span<const char> earlier) {
+  REPRISE_ASSERT(earlier.size() == storage_.size());
   return set_leaves(std::move(pages), [&](size_t page) {
     PageHash hash;
     std::memcpy(hash.data(), &earlier[page * sizeof hash], sizeof hash);
@@ -47,6 +55,7 @@ std::vector<size_t> PageTree::revert(std::vector<size_t> pages, std::span<const 
 std::vector<size_t> PageTree::set_leaves(std::vector<size_t> pages,
                                          const std::function<PageHash(size_t page)>& hash_of) {
   std::ranges::sort(pages);
+  REPRISE_ASSERT(pages.empty() || pages.back() < region_.size() / page_bytes);
   std::vector<size_t> changed;
   std::span<const char> below = region_;
   for (std::span<char> above = storage_; !above.empty();) {

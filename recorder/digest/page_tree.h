@@ -32,8 +32,7 @@ class PageTree {
   static size_t storage_bytes(size_t region_bytes);
 
   // `storage` holds the tree of what the region was; all zeros stand for a region of zeros.
-  PageTree(std::span<const char> region, std::span<char> storage)
-      : region_(region), storage_(storage) {}
+  PageTree(std::span<const char> region, std::span<char> storage);
 
   // Takes in that these pages, given by index in any order, may have changed. Returns those that
   // have.

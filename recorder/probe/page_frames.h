@@ -6,6 +6,7 @@
 
 #include "recorder/digest/page_tree.h"
 #include "recorder/probe/link.h"
+#include "recorder/system/errors.h"
 #include "recorder/system/units.h"
 
 namespace reprise {
@@ -17,6 +18,7 @@ class PageFrames {
   explicit PageFrames(Send send) : send_(std::move(send)) {}
 
   void add(uint64_t number, std::string_view page) {
+    REPRISE_ASSERT(page.size() == page_bytes);
     frame_.append(reinterpret_cast<const char*>(&number), sizeof number).append(page);
     if (frame_.size() >= 128 * kib) flush();
   }
@@ -39,6 +41,7 @@ void for_each_page(std::string_view frame, const Visit& visit) {
     std::memcpy(&number, frame.data(), sizeof number);
     visit(number, frame.substr(sizeof number, page_bytes));
   }
+  REPRISE_ASSERT(frame.empty());
 }
 
 }  // namespace reprise

@@ -8,6 +8,7 @@
 #include "recorder/probe/page_frames.h"
 #include "recorder/schema/probe.capnp.h"
 #include "recorder/syscalls/plan_codec.h"
+#include "recorder/system/errors.h"
 
 namespace reprise {
 namespace {
@@ -25,12 +26,15 @@ Frame receive_or_exit() {
 }  // namespace
 
 ProbeSetup receive_setup() {
-  return read_message<wire::ProbeSetup>(receive_or_exit().bytes, [](wire::ProbeSetup::Reader in) {
+  const Frame frame = receive_or_exit();
+  REPRISE_ASSERT(frame.kind == FrameKind::setup);
+  return read_message<wire::ProbeSetup>(frame.bytes, [](wire::ProbeSetup::Reader in) {
     ProbeSetup setup{.capture = read_plan(in.getCapture()),
                      .ticks_per_ns = in.getTicksPerNs(),
                      .halt_race = in.getHaltRace(),
                      .whole_pagemap = in.getWholePagemap(),
                      .restores = in.getRestores()};
+    REPRISE_ASSERT(setup.ticks_per_ns > 0);
     if (in.hasLayout()) setup.layout = read_layout(as_view(in.getLayout()));
     return setup;
   });
@@ -49,6 +53,7 @@ std::string receive_checkpoint() {
         page.copy(&region[offset], page_bytes);
     });
   }
+  REPRISE_ASSERT(frame.kind == FrameKind::tracer);
   return std::move(frame.bytes);
 }
 
@@ -69,6 +74,7 @@ Probe::Booted::Booted(const Cpu& cpu, std::span<char> guest_ram, const ProbeSetu
 }
 
 Probe::Probe(const ProbeSetup& setup) : ram_(find_mapping(ram_descriptor)), cpu_(ram_) {
+  REPRISE_ASSERT(ram_.size() >= mailbox_address + mailbox_bytes);
   if (setup.layout) booted_ = std::make_unique<Booted>(cpu_, ram_, setup);
 }
 
@@ -139,7 +145,14 @@ void Probe::release_free_ram() {
 
 void Probe::wait_for_harness() {
   Frame frame = receive_or_exit();
-  while (answer(frame)) frame = receive_or_exit();
+  bool digested = false;
+  for (; frame.kind != FrameKind::request && frame.kind != FrameKind::land;
+       frame = receive_or_exit()) {
+    // It is the digest that finds the changed pages, so the guest may not have run since.
+    REPRISE_ASSERT(digested || frame.kind != FrameKind::ask_pages);
+    digested |= frame.kind == FrameKind::ask_state;
+    answer(frame);
+  }
   if (frame.kind == FrameKind::land) {
     landings_passed_ = 0;
   } else {
@@ -147,20 +160,15 @@ void Probe::wait_for_harness() {
   }
 }
 
-// Returns false for a frame with which the guest goes on.
-bool Probe::answer(const Frame& frame) {
-  switch (frame.kind) {
-    case FrameKind::ask_state:
-      send_frame(link_descriptor, FrameKind::state, state());
-      return true;
-    case FrameKind::ask_pages:
-      send_checkpoint();
-      return true;
-    case FrameKind::number_calls:
-      booted_->tracer.number_calls_from(std::stoull(frame.bytes));
-      return true;
-    default:
-      return false;
+void Probe::answer(const Frame& frame) {
+  REPRISE_ASSERT(booted_);
+  if (frame.kind == FrameKind::ask_state) {
+    send_frame(link_descriptor, FrameKind::state, state());
+  } else if (frame.kind == FrameKind::ask_pages) {
+    send_checkpoint();
+  } else {
+    REPRISE_ASSERT(frame.kind == FrameKind::number_calls);
+    booted_->tracer.number_calls_from(std::stoull(frame.bytes));
   }
 }
 

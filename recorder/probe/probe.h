@@ -26,6 +26,10 @@ ProbeSetup receive_setup();
 std::string receive_checkpoint();
 
 // Made and used on the CPU's thread, once QEMU has mapped the guest's memory.
+//
+// An exception ends QEMU, and the harness quotes its message. So the probe asserts only what it and
+// the harness control. The order of the markers and the guest's clock are not among that: a kernel
+// that has been taken over can change both.
 class Probe {
  public:
   explicit Probe(const ProbeSetup& setup);
@@ -52,7 +56,7 @@ class Probe {
   bool rung_by_daemon() const;
   void release_free_ram();
   void wait_for_harness();
-  bool answer(const Frame& frame);
+  void answer(const Frame& frame);
   std::string state();
   void send_checkpoint();
 

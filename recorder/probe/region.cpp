@@ -1,11 +1,13 @@
 #include "recorder/probe/region.h"
 
 #include "recorder/probe/link.h"
+#include "recorder/system/errors.h"
 
 namespace reprise {
 
 std::span<char> find_mapping(int descriptor) {
   const auto [address, size_bytes] = locate_mapping("/proc/self", descriptor);
+  REPRISE_ASSERT(address % page_bytes == 0);
   return {reinterpret_cast<char*>(address), size_bytes};
 }
 

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include "recorder/system/errors.h"
 
 namespace reprise {
 namespace {
@@ -148,10 +149,13 @@ void Tracer::flush() {
 }
 
 std::string Tracer::save() const {
+  // A checkpoint holds no events, so any that were still unsent would be lost.
+  REPRISE_ASSERT(block_.empty());
   return write_tracer_state({event_.time, pending_});
 }
 
 void Tracer::restore(const std::string& state) {
+  REPRISE_ASSERT(block_.next_call() == 0 && pending_.empty());
   TracerState saved = read_tracer_state(state);
   event_.time = saved.last_event;
   pending_ = std::move(saved.pending);
