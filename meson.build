@@ -64,10 +64,25 @@ subdir('replay')
 subdir('scoring')
 subdir('tools')
 
-# A library that is linked whole, with no more than it may use, must leave no name undefined.
+# A library that is linked whole, with no more than it may use, must leave no name undefined. These
+# are programs, which are never run, because a sanitized shared library may leave names undefined.
+link_checks = []
 foreach name, parts : layers
-  shared_library('check-' + name, link_whole: parts[0], dependencies: parts[1])
+  link_checks += executable(
+    'check-' + name,
+    link_whole: parts[0],
+    dependencies: parts[1],
+    link_args: ['-Wl,--defsym=main=_start', '-s'],
+  )
 endforeach
+include_check = custom_target(
+  output: 'check-includes',
+  command: [find_program('python3'), files('tools/build/check_includes.py'), meson.project_source_root()],
+  capture: true,
+  depends: link_checks,
+  build_by_default: true,
+)
+alias_target('layers', include_check)
 
 # Declared here so that it is built as build/reprise.
 reprise = executable('reprise', tools_sources, dependencies: [replay, scoring, dependency('CLI11')], install: true)
