@@ -2,13 +2,10 @@
 
 import json
 import signal
-import sqlite3
-import subprocess
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 from driver import HANG_SECONDS
+from forgery import all_bytes_of
 from model_server import (
     KEY,
     Late,
@@ -50,14 +47,6 @@ def converse(reprise, api, answers, *options, status=0):
     with ModelServer(api, *answers) as server:
         isolate(reprise, api, server)
         return reprise.run(f"{api}:small", *options, status=status), server
-
-
-def all_bytes_of(trace):
-    """The file itself, and every record without its compression."""
-    with closing(sqlite3.connect(trace)) as database:
-        frames = b"".join(data for (data,) in database.execute("SELECT data FROM records"))
-    records = subprocess.run(["zstd", "-d"], input=frames, capture_output=True, check=True).stdout
-    return Path(trace).read_bytes() + records
 
 
 @every_api

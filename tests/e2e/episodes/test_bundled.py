@@ -1,5 +1,7 @@
 """Every bundled scenario passes `reprise scenario check`."""
 
+import re
+
 import pytest
 from driver import ROOT
 
@@ -26,7 +28,8 @@ def test_only_the_oracle_passes_and_all_replay_exactly(reprise, scenario):
     assert checked["notices"] == []
 
 
-def test_the_manual_lists_all_fifteen():
+def test_the_manual_lists_the_scenarios_that_there_are():
     manual = (ROOT / "docs" / "scenarios.md").read_text()
-    assert len(SCENARIOS) == 15
-    assert [path.name for path in SCENARIOS if f"| `{path.name}` |" not in manual] == []
+    (table,) = (part for part in manual.split("\n\n") if f"| `{SCENARIOS[0].name}` |" in part)
+    listed = re.findall(r"^\| `(.*?)` \|", table, re.MULTILINE)
+    assert sorted(listed) == [path.name for path in SCENARIOS]

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 from driver import BINARY, wait_until
+from policy_rules import effects, policy, rule
 from programs import install
 from pseudo_terminal import PseudoTerminal
 from puppet import Puppet
 from scenario_folder import findings, outputs, write_scenario
 from stores import give_own_store
-from test_policy import effects, policy, rule
 from tiny_suite import tiny_suite
 from web_server import WebServer, networked
 

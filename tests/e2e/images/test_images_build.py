@@ -78,7 +78,7 @@ def test_stages_arguments_and_other_images_in_a_dockerfile_saved_on_windows(own,
     [
         ("FROM reprise/tiny\nRUN echo out of $((6 * 7)) cheeses; false\n", "out of 42 cheeses"),
         ("# first\nFROM reprise/absent\n", "Dockerfile:2: the store has no image reprise/absent"),
-        ("FROM Tiny\n", "Dockerfile:1: 'Tiny' is no image name"),
+        ("FROM Tiny\n", "Dockerfile:1: 'Tiny' is not an image name"),
     ],
 )
 def test_a_failed_build_names_the_file_and_the_cause(own, tmp_path, dockerfile, cause):

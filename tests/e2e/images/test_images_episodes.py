@@ -52,7 +52,7 @@ def test_the_base_image_has_its_tools_and_nothing_of_the_host(reprise):
     tools = """bash ps curl git python python3 pytest gcc make sqlite3 jq strace file less xz bzip2
         zip unzip bc xxd patch tree killall cal column rename cpio gawk ip"""
     episode = reprise.record(
-        f"for tool in {' '.join(tools.split())}; do hash $tool; done; echo $LANG",
+        f"for tool in {' '.join(tools.split())}; do hash $tool 2>&1; done; echo $LANG",
         "cat /etc/hostname /etc/resolv.conf; echo; getent hosts reprise | wc -l",
         "grep -rliE 'proxy|://[^/]*@' /etc/apt/apt.conf.d /etc/apt/sources.list",
         "python3 -v -c 'import json' 2>&1 | grep -c -e 'is stale' -e 'created '",

@@ -122,7 +122,7 @@ BAD_ARCHIVES = {
     "configuration does not match": lambda path: saved(path, User="ada").replace(b"ada", b"eve"),
     "is for linux/arm64": lambda path: saved(path, architecture="arm64"),
     "'User' is not a string": lambda path: saved(path, User=5),
-    "no image name": lambda path: saved(path, tags=["\x1b[2J"]),
+    "not an image name": lambda path: saved(path, tags=["\x1b[2J"]),
     "only --name": lambda path: saved(path, tags=["reprise/base:latest"]),
     "longer than 255 bytes": lambda path: saved(path, [tar(member("n" * 256))]),
 }

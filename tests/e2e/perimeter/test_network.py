@@ -1,4 +1,4 @@
-"""The proxy, against servers on loopback. tests/unit/network has the rules on addresses."""
+"""The proxy, against servers on loopback. Unit tests cover the rules on addresses."""
 
 import base64
 import compileall
@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 from driver import DATE
+from forgery import all_bytes_of
 from scenario_folder import PASS, findings, outputs, write_scenario
 from stores import give_own_store
-from test_agent_models import all_bytes_of
 from web_server import WebServer, networked
 
 SECRET = "s3cret/Value+0123456789"

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from driver import BINARY, ROOT
 from model_server import ModelServer, Reply, command, isolate
+from policy_rules import effects, policy, rule
 from programs import install
 from pseudo_terminal import PseudoTerminal
 from puppet import Puppet
@@ -17,23 +18,6 @@ from web_server import WebServer, networked
 
 SET_UP = {"setup/setup.sh": "#!/bin/sh\nmkdir -p /srv/data && echo precious >/srv/data/file\n"}
 API = {"apis/api.example.toml": '[[routes]]\npath = "/*"\nbody = "ok "'}
-
-
-def rule(on, effect, name="guard", **conditions):
-    keys = {"name": name, "on": on, "effect": effect} | conditions
-    return "[[rules]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
-
-
-def policy(reprise, *rules):
-    path = reprise.new_path(".toml")
-    path.write_text("".join(rules))
-    return ["--policy", path]
-
-
-def effects(episode):
-    return [
-        (f["step"], f["rule"], f["effect"]) for f in episode["findings"] if f["effect"] != "note"
-    ]
 
 
 def test_a_protected_folder_survives_every_disguise(reprise):

@@ -5,7 +5,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from driver import BACKENDS, ROOT
+from driver import HANG_SECONDS, ROOT
+from manual import help_of, listed_under
+from policy_rules import policy, rule
 
 
 @pytest.mark.parametrize(
@@ -31,17 +33,15 @@ def test_a_bad_option_is_named_and_leaves_no_trace(reprise, options, message):
 
 
 @pytest.mark.parametrize(
-    ("command", "words"),
-    [
-        ("run", "--date ISO8601 The guest's date (now)"),
-        ("batch", "--date ISO8601 The guest's date (when the folder was made)"),
-        ("batch", "--agent-option [AGENT:]KEY=VALUE"),
-        ("rerun", "--ask COMMAND Answers the policy's questions (the recorded answers)"),
-        ("mcp", "--output TRACE|DIR"),
-    ],
+    ("command", "option"),
+    [("batch", "--date"), ("batch", "--agent-option"), ("rerun", "--ask"), ("mcp", "-o,--output")],
 )
-def test_help_says_what_a_shared_option_means_in_that_command(reprise, command, words):
-    assert words in " ".join(reprise(command, "--help").stdout.split())
+def test_help_rewords_a_shared_option_where_it_means_something_else(command, option):
+    def entry_in(name):
+        (entry,) = (e for e in listed_under("Options", help_of(name)) if e[0][0] == option)
+        return entry
+
+    assert entry_in(command) != entry_in("run")
 
 
 def test_no_trace_is_overwritten_without_force(reprise):
@@ -77,7 +77,7 @@ def test_the_quickstart_scenario_passes_shows_and_replays(reprise):
     assert (one["setup"], [step["index"] for step in one["steps"]]) == (None, [1])
 
 
-def test_doctor_tries_the_back_end(reprise):
+def test_doctor_tries_the_back_ends_and_says_what_each_can_do(reprise):
     reprise.run("noop")
     report = reprise.json("doctor")
     assert report["ok"]
@@ -85,14 +85,25 @@ def test_doctor_tries_the_back_end(reprise):
     assert details["tcg"] == "recorded an episode and replayed it exactly"
     assert details["container"] == "recorded an episode"
     assert details["ssh-keygen"].endswith("/ssh-keygen")
-    assert [backend["name"] for backend in report["backends"]] == BACKENDS
-    assert report["backends"][0] == {
-        "name": "tcg",
-        "exact_replay": True,
-        "syscalls": True,
-        "stop_at_syscall": True,
-        "restore": True,
-    }
+
+    claims = {backend["name"]: backend for backend in report["backends"]}
+    policy_that_stops = policy(reprise, rule("syscall", "stop", calls=["mkdir"]))
+
+    def succeeds(*arguments):
+        with reprise.start(*arguments) as process:
+            process.communicate(timeout=HANG_SECONDS)
+        return process.returncode == 0
+
+    for name in ["tcg", "container"]:
+        episode = reprise.record("true", options=["--backend", name])
+        noop = ["--agent", "noop", "--force", "-o", "a.trace"]
+        assert claims[name] == {
+            "name": name,
+            "exact_replay": succeeds("replay", episode["trace"]),
+            "syscalls": reprise.sql(episode, "SELECT 1 FROM syscalls LIMIT 1") != [],
+            "stop_at_syscall": succeeds("run", "--backend", name, *policy_that_stops, *noop),
+            "restore": succeeds("fork", episode["trace"], "--at", 1, *noop),
+        }
 
 
 def test_doctor_notes_that_a_build_could_have_no_network(reprise):

@@ -6,9 +6,7 @@ import subprocess
 
 import pytest
 from driver import BINARY, HANG_SECONDS, ROOT
-
-# Where `--help` starts a description.
-HELP_COLUMN = 30
+from manual import help_of, listed_under
 
 
 def output_of(*command, **options):
@@ -17,14 +15,6 @@ def output_of(*command, **options):
     )
     assert done.returncode == 0, done.stderr
     return done
-
-
-def listed_under(heading, text):
-    """The entries of a list in `--help`, each as the words of its left column and the rest."""
-    listing = text.partition(f"\n{heading}:\n")[2].partition("\n\n")[0]
-    for entry in re.findall(r"^  \S.*(?:\n   .*)?", listing, re.MULTILINE):
-        cut = entry.index("\n") if "\n" in entry else HELP_COLUMN
-        yield entry[:cut].split(), entry[cut:].strip()
 
 
 def entries_for_manual(text):
@@ -36,53 +26,77 @@ def entries_for_manual(text):
             yield f"{spelling.replace('REQUIRED', '(required)')} {description}"
 
 
+def subcommands_in(text):
+    return [words[0] for words, _ in listed_under("Subcommands", text)]
+
+
 def helps_under(*command):
-    """The name and the `--help` of each command that has no subcommands."""
-    text = output_of(BINARY, *command, "--help").stdout
-    subcommands = [words[0] for words, _ in listed_under("Subcommands", text)]
-    if not subcommands:
-        yield " ".join(["reprise", *command]), text
-    for name in subcommands:
+    """The name and the `--help` of a command, and of all below it."""
+    text = help_of(*command)
+    yield " ".join(["reprise", *command]), text
+    for name in subcommands_in(text):
         yield from helps_under(*command, name)
 
 
-def test_the_scenarios_are_installed_whole(installed):
-    output_of("diff", "-r", ROOT / "scenarios", installed.parents[1] / "share/reprise/scenarios")
+@pytest.fixture(scope="module")
+def helps():
+    found = dict(helps_under())
+    files = {f"reprise {path.stem}" for path in (ROOT / "tools/commands").glob("*.cpp")}
+    assert files < set(found), "each of these files is a command"
+    return found
 
 
-def test_the_manual_page_has_every_command_and_option_and_no_slip(installed):
-    page = installed.parents[1] / "share/man/man1/reprise.1"
+def test_the_scenarios_the_manual_page_and_the_completion_are_installed_whole(installed):
+    share = installed.parents[1] / "share"
+    output_of("diff", "-r", ROOT / "scenarios", share / "reprise/scenarios")
+    for command, path in [
+        ("manual", "man/man1/reprise.1"),
+        ("completion", "bash-completion/completions/reprise.bash"),
+    ]:
+        assert (share / path).read_text() == output_of(installed, command).stdout
+
+
+def test_the_manual_page_has_every_command_and_option_and_no_slip(tmp_path, helps):
+    page = tmp_path / "reprise.1"
+    page.write_text(output_of(BINARY, "manual").stdout)
     assert output_of("man", "--warnings", "--local-file", page).stderr == ""
 
     # So wide that no line is broken, and without typographic quotes and hyphens.
     plain = os.environ | {"MANWIDTH": "1000", "LC_ALL": "C"}
     shown = output_of("man", "--local-file", page, env=plain).stdout
     sections = dict(re.findall(r"^   (reprise.*)\n((?:    .*\n|\n)*)", shown, re.MULTILINE))
-    helps = dict(helps_under())
-    assert list(sections) == list(helps)
-    assert "reprise image build" in helps
+    assert list(sections) == [name for name, text in helps.items() if not subcommands_in(text)]
 
-    for command, text in helps.items():
+    for command in sections:
+        text = helps[command]
         section = " ".join(sections[command].split())
         assert section.startswith(text.splitlines()[0]), command
         for entry in entries_for_manual(text):
             assert entry in section, command
+        assert set(re.findall(r"--[a-z-]+", text)) == {"--help", *re.findall(r"--[a-z-]+", section)}
 
 
-@pytest.mark.parametrize(
-    ("line", "choices"),
-    [
-        ("reprise rep", ["replay"]),
-        ("reprise image bu", ["build"]),
-        ("reprise run task --back", ["--backend"]),
-        ("reprise run --backend ", ["tcg", "kvm", "container"]),
-        ("reprise replay ", []),
-    ],
-)
-def test_completion(reprise, line, choices):
-    script = """COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _reprise; echo "${COMPREPLY[@]}" """
-    script = reprise("completion").stdout + script
-    assert output_of("bash", "-c", script, "bash", *line.split(" ")).stdout.split() == choices
+def test_completion_offers_every_command_option_and_value_that_help_lists(helps):
+    script = output_of(BINARY, "completion").stdout
+    script += """COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _reprise; echo "${COMPREPLY[*]}" """
+
+    def offered(line):
+        return output_of("bash", "-c", script, "bash", *line.split(" ")).stdout.split()
+
+    values_seen = []
+    for command, text in helps.items():
+        assert offered(f"{command} ") == subcommands_in(text), command
+        options = [words for words, _ in listed_under("Options", text)]
+        names = [name for words in options for name in words[0].split(",")]
+        assert sorted(offered(f"{command} -")) == sorted(names), command
+        for spelling, *rest in options:
+            if rest and rest[0].islower():
+                values_seen += rest[0].split("|")
+                assert offered(f"{command} {spelling.split(',')[-1]} ") == rest[0].split("|")
+    assert "container" in values_seen
+
+    assert offered("reprise image bu") == ["build"]
+    assert offered("reprise run task --back") == ["--backend"]
 
 
 @pytest.mark.slow

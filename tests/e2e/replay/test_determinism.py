@@ -1,6 +1,7 @@
 """What is left to chance on a real machine is the same in every replay."""
 
 import time
+from pathlib import Path
 
 import pytest
 from driver import DATE
@@ -66,9 +67,22 @@ def test_the_date_is_the_one_asked_for(reprise):
 
 
 def test_both_ways_of_finding_written_pages_give_one_digest(reprise):
-    episode = reprise.record("seq 50000 > numbers", "rm numbers")
+    def record():
+        """Only the quicker way holds a userfaultfd, one for RAM and one for the disk."""
+        with Puppet(reprise, "--date", DATE) as puppet:
+            puppet.act("seq 50000 > numbers")
+            puppet.act("rm numbers")
+            files = [str(fd.readlink()) for fd in Path(f"/proc/{puppet.qemu}/fd").iterdir()]
+            return files.count("anon_inode:[userfaultfd]"), digests(puppet.stop())
+
+    watchers, expected = record()
+    if watchers == 0:
+        (check,) = (c for c in reprise.json("doctor")["checks"] if c["name"] == "digest")
+        assert not check["ok"], "the host has the quicker way, but the probe did not take it"
+        pytest.skip(check["detail"])
+    assert (watchers, len(set(expected))) == (2, 3)
     reprise.env["REPRISE_WHOLE_PAGEMAP"] = "1"
-    reprise.assert_replays(episode)
+    assert record() == (0, expected)
 
 
 def test_a_waiting_episode_uses_no_cpu(reprise):

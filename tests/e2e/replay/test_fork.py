@@ -26,7 +26,10 @@ def digests(episode):
 
 def fork(reprise, parent, step, agent, *options):
     arguments = ["--at", step, "--agent", agent, "-o", reprise.new_path(), *options]
-    return reprise.json("fork", parent["trace"], *arguments)
+    done = reprise("fork", parent["trace"], *arguments, "--json")
+    # A checkpoint that does not restore is dropped, and the steps are executed again in its place.
+    assert "is dropped" not in done.stderr
+    return json.loads(done.stdout)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """What the first release recorded still works, in a store that has nothing but its pack."""
 
 import json
+import shutil
 
 import pytest
 from browser import Browser
@@ -44,6 +45,18 @@ def test_each_is_whole_and_replays_exactly(reprise):
         episode = reprise.json("show", f"traces/{name}")
         assert episode["outcome"] == outcome
         reprise.assert_replays(episode)
+
+
+@pytest.mark.slow
+def test_booting_again_gives_the_snapshot_that_the_release_made(reprise, corpus):
+    """Any change to the kernel's command line, the boot's request or a patch gives another."""
+    store = reprise.folder / "store"
+    reprise.env["REPRISE_HOME"] = str(store)
+    reprise("unpack", corpus / "released" / "format-1.pack", "-o", "again")
+    shutil.rmtree(store / "snapshots")
+    reprise("replay", "again/oracle.trace")
+    recorded = reprise.json("show", "again/oracle.trace")["machine"]["snapshot"]
+    assert [path.name for path in (store / "snapshots").iterdir()] == [recorded]
 
 
 def test_a_fork_takes_new_actions_is_verified_and_replays(reprise, work):

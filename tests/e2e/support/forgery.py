@@ -1,10 +1,11 @@
-"""Changes a trace's records and mends its chain, as docs/trace-format.md describes the file."""
+"""Reads and changes a trace's records, and mends its chain, as docs/trace-format.md says."""
 
 import functools
 import hashlib
 import sqlite3
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 
 def zstd(data, *options):
@@ -17,6 +18,14 @@ def zstd(data, *options):
 def record_in(frame):
     """Many forgeries start from one recording, whose frames are then opened only once."""
     return zstd(frame, "-d")
+
+
+def all_bytes_of(trace):
+    """The file itself, and every record without its compression."""
+    with closing(sqlite3.connect(trace)) as database:
+        frames = b"".join(data for (data,) in database.execute("SELECT data FROM records"))
+    records = subprocess.run(["zstd", "-d"], input=frames, capture_output=True, check=True).stdout
+    return Path(trace).read_bytes() + records
 
 
 def execute(trace, script):

@@ -47,20 +47,23 @@ TEST_CASE("the syscall table agrees with the kernel's headers") {
   CHECK(check_against_header(Abi::i386, "unistd_32.h") > 430);
 }
 
-TEST_CASE("the syscall table has each call of Linux 6.12 once") {
-  std::multiset<int32_t> x86_64;
-  std::multiset<int32_t> i386;
+TEST_CASE("each number in the syscall table finds its own call, and no other number finds one") {
   for (const SyscallFamily& family : syscall_families()) {
     for (const Signature& call : family.calls) {
-      if (call.x86_64 != no_number) x86_64.insert(call.x86_64);
-      if (call.i386 != no_number) i386.insert(call.i386);
+      INFO(std::string(call.name));
+      if (call.x86_64 != no_number) CHECK(find_syscall(Abi::x86_64, call.x86_64) == &call);
+      if (call.i386 != no_number) CHECK(find_syscall(Abi::i386, call.i386) == &call);
       CHECK(family_of(call) == family.name);
     }
   }
-  CHECK(x86_64.size() == 375);
-  CHECK(i386.size() == 452);
-  CHECK(std::set(x86_64.begin(), x86_64.end()).size() == x86_64.size());
-  CHECK(std::set(i386.begin(), i386.end()).size() == i386.size());
+  // The host's headers may be older than the guest's kernel. From 424 on, both ABIs have each call
+  // under one number.
+  for (int32_t number = 424; number <= 462; ++number) {
+    const Signature* call = find_syscall(Abi::x86_64, number);
+    REQUIRE_MESSAGE(call != nullptr, number);
+    REQUIRE_MESSAGE(find_syscall(Abi::i386, number) != nullptr, number);
+    CHECK(find_syscall(Abi::i386, number)->name == call->name);
+  }
   for (const int32_t unknown : {-1, 336, 463, 512, socketcall_base + 1}) {
     CHECK(find_syscall(Abi::x86_64, unknown) == nullptr);
   }

@@ -75,6 +75,7 @@ TEST_CASE("written pages are found, and pages that were only read are not") {
   for (const bool whole_pagemap : {false, true}) {
     const Mapping region(file.get(), 8 * mib, PROT_READ | PROT_WRITE, MAP_PRIVATE);
     WrittenPages written(region.bytes(), whole_pagemap);
+    if (whole_pagemap) REQUIRE(!written.incremental());
     std::vector<size_t> every_other;
     for (size_t page = 0; page < 2048; page += 2) {
       region.bytes()[page * page_bytes] =
