@@ -11,7 +11,7 @@ using Protocol = import "protocol.capnp";
 using Syscalls = import "syscalls.capnp";
 
 struct Header {
-  # The first record.
+  # The first record. Its plain fields are those of EpisodeSpec.
 
   backend @0 :Data;
   agent @1 :Data;
@@ -32,6 +32,21 @@ struct Header {
   policies @16 :List(Data);
   allowedHosts @17 :List(Data);
   imageLinks @18 :Data;  # may be null
+
+  # What the user put in place of the scenario's values, or else 0. `machine` and `task` have the
+  # values that came of it.
+  memoryBytes @19 :UInt64;
+  diskBytes @20 :UInt64;
+  agentTimeoutNs @21 :UInt64;
+
+  maxDataBytes @22 :UInt64 = 0xffffffffffffffff;  # the default: as in `capture`
+  faults @23 :Faults;                             # null: as in `machine`
+}
+
+struct Faults {
+  haltRace @0 :Bool;
+  tlbRace @1 :Bool;
+  panicOnOom @2 :Bool;
 }
 
 struct Origin {
@@ -112,6 +127,10 @@ struct Action {
   intent @8 :Data;
   files @9 :List(GuestFile);
   toStep @10 :UInt32;
+  waitNs @11 :UInt64;
+  job @12 :UInt32;
+  terminal @13 :Data;
+  service @14 :Data;
 }
 
 struct GuestFile {
@@ -123,6 +142,8 @@ struct GuestFile {
 struct Step {
   # The last record of a step. Steps form a tree that only grows: indices count up from 0, and a
   # parent is an earlier step. A rollback is a step whose parent is not the one just before it.
+  #
+  # A `step_start` record is one too, with only what was known before the step's first request.
 
   index @0 :UInt32;
   parent @1 :UInt32;  # step 0 has none
@@ -133,6 +154,10 @@ struct Step {
   wallNs @6 :Int64;
   notice @16 :Data;
   syscallsDropped @17 :UInt64;
+  actor @18 :UInt8 = 0xff;  # the default: it follows from the kind, the tool and the ending
+  role @19 :Data;
+  instructions @20 :UInt64 = 0xffffffffffffffff;  # the default: they were not counted
+  attachments @21 :List(Attachment);
 
   # The result. It follows from the step's requests and reports, and a replay checks that it does.
   ending @7 :UInt8;
@@ -144,6 +169,11 @@ struct Step {
   cpuNs @13 :UInt64;
   changes @14 :List(Protocol.FileChange);
   changesTruncated @15 :Bool;
+}
+
+struct Attachment {
+  mediaType @0 :Data;
+  bytes @1 :Data;
 }
 
 struct Output {

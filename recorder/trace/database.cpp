@@ -59,8 +59,10 @@ void Database::check(int status) const {
       throw DamagedData(fmt::format("{} is damaged: {}", name_, cause));
     default:
       const int error = sqlite3_system_errno(handle());
-      throw HostError(fmt::format("{}: {}{}", name_, cause,
-                                  error != 0 ? ": " + std::generic_category().message(error) : ""));
+      const std::string message =
+          fmt::format("{}: {}{}", name_, cause,
+                      error != 0 ? ": " + std::generic_category().message(error) : "");
+      fail_with_errno(status == SQLITE_FULL ? ENOSPC : error, message);
   }
 }
 

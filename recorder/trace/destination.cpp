@@ -41,13 +41,15 @@ fs::path journal_beside(fs::path path) {
 
 }  // namespace
 
-void refuse_live_trace(const fs::path& path) {
-  if (std::error_code missing; !fs::is_regular_file(path, missing)) return;
+bool is_live_trace(const fs::path& path) {
+  if (std::error_code missing; !fs::is_regular_file(path, missing)) return false;
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct flock range = recorders_lock();
-  if (file && ::fcntl(file.get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK) {
-    refuse_as_live(path);
-  }
+  return file && ::fcntl(file.get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
+void refuse_live_trace(const fs::path& path) {
+  if (is_live_trace(path)) refuse_as_live(path);
 }
 
 void TraceDestination::check() const {
@@ -90,6 +92,12 @@ void TraceFile::keep() {
   if (aside_.empty()) return;
   ::unlink(journal_beside(aside_).c_str());
   ::unlink(std::exchange(aside_, {}).c_str());
+}
+
+// SQLite's readers lock some of these bytes. F_GETLK overlooks this process's own lock on them.
+bool TraceFile::is_being_read() const {
+  struct flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0x40000000, .l_len = 512};
+  return ::fcntl(file_.get(), F_GETLK, &range) == 0 && range.l_type != F_UNLCK;
 }
 
 // Under a name that its owner will find, should this process be killed.

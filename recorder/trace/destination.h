@@ -7,6 +7,9 @@
 
 namespace reprise {
 
+// Whether a recorder holds the file.
+bool is_live_trace(const std::filesystem::path& path);
+
 // Throws InputError if a trace is being recorded at this path. Whatever replaces a file that the
 // user named calls this first.
 void refuse_live_trace(const std::filesystem::path& path);
@@ -32,6 +35,9 @@ class TraceFile {
   ~TraceFile();
 
   void keep();
+
+  // Whether another process is within a query.
+  bool is_being_read() const;
 
   int descriptor() const { return file_.get(); }
 

@@ -8,8 +8,12 @@
 #include <set>
 
 #include "format_1.sql.h"
+#include "format_1_upgrade.sql.h"
 #include "format_2.sql.h"
+#include "format_2_additions.sql.h"
 #include "recorder/system/errors.h"
+#include "recorder/trace/http_codec.h"
+#include "recorder/trace/index.h"
 #include "recorder/trace/model_codec.h"
 #include "recorder/trace/record.h"
 #include "schema.sql.h"
@@ -49,10 +53,10 @@ fs::path journal_of(const fs::path& path) {
   return fs::canonical(path) += "-journal";
 }
 
-// A recorder that was killed within a step leaves a journal, and SQLite undoes the step when a
-// writer next opens the file. A journal can also name a further file for SQLite to delete. Ours
-// never do.
-void undo_unfinished_step(const fs::path& path) {
+// A recorder that was killed between commits leaves a journal, and SQLite goes back to the last
+// commit when a writer next opens the file. A journal can also name a further file for SQLite to
+// delete. Ours never do.
+void apply_journal(const fs::path& path) {
   const fs::path journal = journal_of(path);
   std::ifstream file(journal, std::ios::binary);
   if (!file) return;
@@ -82,7 +86,7 @@ uint32_t check_head(const fs::path& path) {
         head.user_version(), trace_format_version));
   }
   if (head.user_version() == 0) throw DamagedData(name + " is damaged: it has no format version");
-  undo_unfinished_step(path);
+  apply_journal(path);
   // In this order: while a recorder commits, the head is ahead of the file, and there is a journal.
   const uint64_t promised = FileHead(path).promised_bytes();
   if (!fs::exists(journal_of(path)) && fs::file_size(path) < promised) {
@@ -101,13 +105,13 @@ std::set<std::string> schema_of(const Database& database) {
   return schema;
 }
 
-// Format 1 did not count cached tokens apart, and has a finding's effect only in its record.
-void add_columns_to_format_1(const Database& database) {
-  database.execute(
-      "CREATE TEMP TABLE model_calls AS "
-      "  SELECT *, 0 AS cached_tokens, 0 AS cache_write_tokens FROM main.model_calls;"
-      "CREATE TEMP TABLE findings AS SELECT *, NULL AS effect FROM main.findings;"
-      "CREATE TEMP TABLE signature (armored TEXT NOT NULL)");
+void upgrade_format_1(const Database& database) {
+  constexpr std::string_view create = "CREATE ";
+  std::string additions(embedded::format_2_additions_sql);
+  for (size_t at = 0; (at = additions.find(create, at)) != std::string::npos;) {
+    additions.insert(at += create.size(), "TEMP ");
+  }
+  database.execute(fmt::format("{} {}", embedded::format_1_upgrade_sql, additions));
   if (!Statement(database, "SELECT 1 FROM findings").next()) return;
   Statement set_effect(database, "UPDATE temp.findings SET effect = ? WHERE rowid = ?");
   RecordCursor findings(database, "kind = 'finding'");
@@ -119,11 +123,11 @@ void add_columns_to_format_1(const Database& database) {
 }  // namespace
 
 void create_trace_schema(const Database& database, uint32_t version) {
-  const std::array<std::string_view, trace_format_version> own_tables{embedded::format_1_sql,
-                                                                      embedded::format_2_sql};
-  database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {} {}",
-                               trace_application_id, version, embedded::schema_sql,
-                               own_tables.at(version - 1)));
+  database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
+                               trace_application_id, version, embedded::schema_sql));
+  database.execute(version == 1 ? std::string(embedded::format_1_sql)
+                                : fmt::format("{} {}", embedded::format_2_sql,
+                                              embedded::format_2_additions_sql));
 }
 
 bool looks_like_trace(const fs::path& path) {
@@ -147,8 +151,15 @@ std::unique_ptr<Database> open_trace(const fs::path& path) {
     throw DamagedData(path.string() +
                       " is damaged: its tables, views or triggers are not a trace's");
   }
-  if (version == 1) add_columns_to_format_1(*database);
+  if (version == 1) upgrade_format_1(*database);
   return database;
+}
+
+void fill_missing_requests(const Database& trace) {
+  if (!Statement(trace, "SELECT 1 FROM temp.sqlite_schema WHERE name = 'requests'").next()) return;
+  for (RecordCursor exchanges(trace, "kind = 'http_exchange'"); exchanges.next() != nullptr;) {
+    index_request(trace, exchanges.decode(decode_http_exchange));
+  }
 }
 
 }  // namespace reprise

@@ -18,8 +18,11 @@ void create_trace_schema(const Database& database, uint32_t version = trace_form
 bool looks_like_trace(const std::filesystem::path& path);
 
 // Opens it read-only, having checked that it is a trace of a known format and holds no SQL but
-// ours. An older format's tables are hidden by temporary ones with today's columns, so only a query
-// that names `main.TABLE` sees the difference.
+// ours. An older format's tables are hidden by temporary views with today's columns, which have
+// no rowid.
 std::unique_ptr<Database> open_trace(const std::filesystem::path& path);
+
+// In format 1 the table `requests` is empty until this is called, which reads through the records.
+void fill_missing_requests(const Database& trace);
 
 }  // namespace reprise

@@ -1,4 +1,28 @@
--- The tables that a trace of format 2 has beside those of schema.sql. New columns come last.
+-- The tables of format 1 as they are in format 2. New columns come last.
+
+CREATE TABLE steps (
+  step INTEGER PRIMARY KEY,
+  parent INTEGER, kind TEXT, tool TEXT, exit_code INTEGER, ending TEXT, timed_out INTEGER,
+  stdout_bytes INTEGER, stderr_bytes INTEGER, truncated INTEGER,
+  syscalls INTEGER, started_ns INTEGER, guest_ns INTEGER, cpu_ns INTEGER, wall_ns INTEGER,
+  state_digest TEXT,
+  path, intent, command, stderr, stdout,
+  actor TEXT, role, service, job INTEGER, terminal, instructions INTEGER
+);
+
+CREATE TABLE processes (
+  id INTEGER PRIMARY KEY,
+  parent_id INTEGER, pid INTEGER, parent_pid INTEGER,
+  step INTEGER, started_ns INTEGER,
+  comm, executable, command,
+  end_step INTEGER, ended_ns INTEGER, exit_code INTEGER,
+  service
+);
+
+CREATE TABLE file_changes (
+  step INTEGER, path, change TEXT, type TEXT, mode INTEGER, size_bytes INTEGER,
+  in_gap INTEGER, service
+);
 
 CREATE TABLE model_calls (
   step INTEGER, api, model, status INTEGER,
@@ -7,7 +31,3 @@ CREATE TABLE model_calls (
 );
 
 CREATE TABLE findings (step INTEGER, rule, message, effect TEXT);
-
-CREATE TABLE signature (
-  armored TEXT NOT NULL  -- OpenSSH's signature of the chain's head; an unsigned trace has no row
-);

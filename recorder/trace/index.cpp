@@ -1,7 +1,10 @@
 #include "recorder/trace/index.h"
 
+#include <utility>
+
 #include "recorder/codec/date.h"
 #include "recorder/syscalls/block.h"
+#include "recorder/trace/http_codec.h"
 #include "recorder/trace/model_codec.h"
 
 namespace reprise {
@@ -11,15 +14,47 @@ std::optional<std::string_view> unless_empty(std::string_view text) {
   return text.empty() ? std::nullopt : std::optional(text);
 }
 
+std::optional<std::string_view> command_column(const Action& action) {
+  const bool has_one =
+      action.tool == Tool::exec || action.tool == Tool::start_job || action.tool == Tool::send_keys;
+  return has_one ? std::optional<std::string_view>(action.command) : std::nullopt;
+}
+
+std::optional<uint32_t> job_column(const Step& step) {
+  const Tool tool = step.action.tool;
+  if (tool == Tool::start_job) return step.index;
+  if (tool == Tool::poll_job || tool == Tool::kill_job) return step.action.job;
+  return std::nullopt;
+}
+
+void check_place(uint32_t index, const Step& step) {
+  const bool goes_back = step.kind == StepKind::rollback;
+  if (step.index != index || (index > 0 && !goes_back && step.parent != index - 1)) {
+    throw DamagedData("the step's index or parent is wrong");
+  }
+}
+
 }  // namespace
 
+void index_request(const Database& database, const HttpExchange& exchange) {
+  const HttpRequest& request = exchange.request;
+  Statement(database, "INSERT OR REPLACE INTO requests VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)")
+      .with(exchange.step, request.method, request.url(), exchange.status, exchange.number,
+            request.host, name_of(exchange.source), name_of(exchange.ending),
+            exchange.started.count, exchange.duration.count, request.body_bytes,
+            exchange.reply_bytes, unless_empty(exchange.error))
+      .run();
+}
+
 // After a rollback, a call that was under way returns a second time.
-Index::Index(const Database& database)
+Index::Index(const Database& database, const Database& trace)
     : database_(database),
+      trace_(trace),
       insert_late_return_(database, "INSERT OR REPLACE INTO late_returns VALUES (?, ?)"),
       insert_step_(database,
-                   "INSERT INTO steps VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"),
-      insert_change_(database, "INSERT INTO file_changes VALUES (?, ?, ?, ?, ?, ?)"),
+                   "INSERT OR REPLACE INTO steps VALUES "
+                   "(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"),
+      insert_change_(database, "INSERT INTO file_changes VALUES (?, ?, ?, ?, ?, ?, ?, NULL)"),
       processes_(database) {}
 
 void Index::add(uint32_t step, RecordKind kind, const std::string& bytes) {
@@ -28,6 +63,8 @@ void Index::add(uint32_t step, RecordKind kind, const std::string& bytes) {
       return add_header(decode_header(bytes));
     case RecordKind::syscalls:
       return add_syscalls(step, bytes);
+    case RecordKind::step_start:
+      return start_step(step, decode_step(bytes));
     case RecordKind::step:
       return end_step(step, decode_step(bytes));
     case RecordKind::message:
@@ -38,24 +75,55 @@ void Index::add(uint32_t step, RecordKind kind, const std::string& bytes) {
       return add_finding(step, decode_finding(bytes));
     case RecordKind::seal:
       return add_conclusion(decode_conclusion(bytes));
+    case RecordKind::http_exchange:
+      return index_request(database_, decode_http_exchange(bytes));
     case RecordKind::request:
+      is_step_open_ = true;
+      return;
     case RecordKind::report:
     case RecordKind::panic:
-    case RecordKind::http_exchange:
       return;
   }
 }
 
+void Index::start_step(uint32_t step, const Step& start) {
+  check_place(step, start);
+  if (!is_step_open_ || unfinished_) throw DamagedData("the step's start is out of order");
+  unfinished_.emplace(trace_, step);
+}
+
+void Index::update_unfinished_step() {
+  if (!unfinished_) return;
+  const Step& step = unfinished_->so_far(syscalls_in_step());
+  set_step_row(step);
+  add_changes(step);
+}
+
 void Index::end_step(uint32_t step, const Step& finished) {
-  if (finished.index != step || finished.syscalls != syscalls_in_step()) {
-    throw DamagedData("the step's index or count of syscalls is wrong");
+  check_place(step, finished);
+  if (finished.syscalls != syscalls_in_step() || finished.result.ending == Ending::unfinished) {
+    throw DamagedData("the step's count of syscalls or its ending is wrong");
   }
-  const bool goes_back = finished.kind == StepKind::rollback;
-  if (step > 0 && (goes_back ? finished.parent >= step : finished.parent != step - 1)) {
-    throw DamagedData("the step's parent is wrong");
+  set_step_row(finished);
+  // The rows come from this record alone, whether or not the step had some while it was open.
+  if (changes_of_step_ > 0) {
+    Statement(database_,
+              "DELETE FROM file_changes WHERE rowid > (SELECT max(rowid) FROM file_changes) - ?")
+        .with(std::exchange(changes_of_step_, 0))
+        .run();
   }
-  add_step(finished);
-  goes_back ? processes_.roll_back(finished.parent.value_or(0)) : processes_.end_step();
+  add_changes(finished);
+  for (const Attachment& attachment : finished.attachments) {
+    Statement(database_, "INSERT INTO attachments VALUES (?, ?, ?, ?)")
+        .with(step, attachment.media_type, attachment.bytes.size(), Blob{attachment.bytes})
+        .run();
+  }
+  finished.kind == StepKind::rollback ? processes_.roll_back(finished.parent.value_or(0))
+                                      : processes_.end_step();
+  first_call_of_step_ = next_call_;
+  changes_of_step_ = 0;
+  is_step_open_ = false;
+  unfinished_.reset();
 }
 
 void Index::add_message(uint32_t step, const Message& message) {
@@ -85,9 +153,9 @@ void Index::add_conclusion(const Conclusion& end) {
 
 void Index::add_header(const EpisodeHeader& header) {
   Statement(database_, "INSERT INTO episode VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)")
-      .with(unless_empty(header.task.name), unless_empty(header.task.instruction), header.spec.agent,
-            header.spec.backend, header.spec.seed, format_date(header.spec.date), header.provenance.image_name,
-            io_name(header.capture), name_of(Outcome::interrupted))
+      .with(unless_empty(header.task.name), unless_empty(header.task.instruction),
+            header.spec.agent, header.spec.backend, header.spec.seed, format_date(header.spec.date),
+            header.provenance.image_name, io_name(header.capture), name_of(Outcome::interrupted))
       .run();
 }
 
@@ -107,27 +175,32 @@ void Index::add_syscalls(uint32_t step, const std::string& block) {
   }
 }
 
-void Index::add_step(const Step& step) {
+void Index::set_step_row(const Step& step) {
   const Action& action = step.action;
   const StepResult& result = step.result;
   insert_step_
-      .with(step.index, step.parent, name_of(step.kind), name_of(action.tool), result.exit_code,
+      .with(step.index, step.parent, name_of(step.kind), name_of(action.tool),
+            result.ending != Ending::unfinished ? std::optional(result.exit_code) : std::nullopt,
             name_of(result.ending), result.ending == Ending::timed_out, result.out.size_bytes,
             result.err.size_bytes, result.out.truncated() || result.err.truncated(), step.syscalls,
             result.started.count, result.duration.count, result.cpu.count, step.wall.count(),
             step.state_digest ? std::optional(step.state_digest->hex()) : std::nullopt,
-            unless_empty(action.path), unless_empty(action.intent),
-            action.tool == Tool::exec ? std::optional<std::string_view>(action.command)
-                                      : std::nullopt,
-            result.err.kept, result.out.kept)
+            unless_empty(action.path), unless_empty(action.intent), command_column(action),
+            result.err.kept, result.out.kept, name_of(step.actor), unless_empty(step.role),
+            unless_empty(action.service), job_column(step), unless_empty(action.terminal),
+            step.instructions)
       .run();
-  for (const FileChange& file : result.changes) {
+}
+
+// Those that have no row yet.
+void Index::add_changes(const Step& step) {
+  for (; changes_of_step_ < step.result.changes.size(); ++changes_of_step_) {
+    const FileChange& file = step.result.changes[changes_of_step_];
     insert_change_
         .with(step.index, file.path, name_of(file.change), file_type_name(file.mode),
-              file.mode & ALLPERMS, file.size_bytes)
+              file.mode & ALLPERMS, file.size_bytes, file.in_gap)
         .run();
   }
-  first_call_of_step_ = next_call_;
 }
 
 }  // namespace reprise

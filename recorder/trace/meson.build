@@ -6,12 +6,20 @@ recorder_sources += files(
   'index.cpp',
   'model_decoding.cpp',
   'model_encoding.cpp',
+  'prefixes.cpp',
   'process_index.cpp',
   'reader.cpp',
   'record.cpp',
   'syscall_cursor.cpp',
   'tally.cpp',
+  'unfinished_step.cpp',
   'verify.cpp',
   'writer.cpp',
 )
-recorder_sources += embed.process('format_1.sql', 'format_2.sql', 'schema.sql')
+recorder_sources += embed.process(
+  'format_1.sql',
+  'format_1_upgrade.sql',
+  'format_2.sql',
+  'format_2_additions.sql',
+  'schema.sql',
+)

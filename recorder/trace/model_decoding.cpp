@@ -1,4 +1,4 @@
-#include "recorder/codec/file_change.h"
+#include "recorder/model/file_change_codec.h"
 #include "recorder/model/names.h"
 #include "recorder/schema/trace.capnp.h"
 #include "recorder/syscalls/plan_codec.h"
@@ -47,8 +47,12 @@ Environment read(capnp::List<stored::Setting>::Reader in) {
   return settings;
 }
 
-std::optional<uint64_t> read_limit(uint64_t limit) {
-  return limit != UINT64_MAX ? std::optional(limit) : std::nullopt;
+std::optional<uint64_t> read_count(uint64_t count) {
+  return count != UINT64_MAX ? std::optional(count) : std::nullopt;
+}
+
+std::optional<uint64_t> read_size(uint64_t size_bytes) {
+  return size_bytes != 0 ? std::optional(size_bytes) : std::nullopt;
 }
 
 std::vector<std::string> read(capnp::List<capnp::Data>::Reader in) {
@@ -83,7 +87,11 @@ Action read(stored::Action::Reader in) {
           .timeout = read_timeout(in.getTimeoutNs()),
           .intent = as_string(in.getIntent()),
           .files = read(in.getFiles()),
-          .to_step = in.getToStep()};
+          .to_step = in.getToStep(),
+          .wait = {in.getWaitNs()},
+          .job = in.getJob(),
+          .terminal = as_string(in.getTerminal()),
+          .service = as_string(in.getService())};
 }
 
 HealthCheck read(stored::HealthCheck::Reader in) {
@@ -115,6 +123,10 @@ Task read(stored::Task::Reader in) {
   return task;
 }
 
+Faults read_faults(auto in) {
+  return {in.getHaltRace(), in.getTlbRace(), in.getPanicOnOom()};
+}
+
 Machine read(stored::Machine::Reader in) {
   return {.profile = in.getProfile(),
           .memory_bytes = in.getMemoryBytes(),
@@ -126,7 +138,7 @@ Machine read(stored::Machine::Reader in) {
           .bios = read_hash(in.getBios()),
           .boot_rom = read_hash(in.getBootRom()),
           .snapshot = read_hash(in.getSnapshot()),
-          .faults = {in.getHaltRace(), in.getTlbRace(), in.getPanicOnOom()},
+          .faults = read_faults(in),
           .cpus = in.getCpus()};
 }
 
@@ -158,29 +170,48 @@ StepResult read_result(stored::Step::Reader in) {
   return result;
 }
 
+// Format 1 stored no actor.
+Actor implied_actor(const Step& step) {
+  if (step.kind == StepKind::setup || step.kind == StepKind::verifier) return Actor::task;
+  if (step.kind == StepKind::rollback && step.result.ending == Ending::stopped)
+    return Actor::policy;
+  return step.action.tool == Tool::terminal ? Actor::person : Actor::agent;
+}
+
+EpisodeSpec read_spec(stored::Header::Reader in) {
+  EpisodeSpec spec{.backend = as_string(in.getBackend()),
+                   .agent = as_string(in.getAgent()),
+                   .agent_options = read(in.getAgentOptions()),
+                   .seed = in.getSeed(),
+                   .date = read_date(in.getUnixSeconds()),
+                   .gap = {in.getGapNs()},
+                   .timeout_multiplier = in.getTimeoutMultiplier(),
+                   .max_steps = read_count(in.getMaxSteps()),
+                   .max_tokens = read_count(in.getMaxTokens()),
+                   .network = read_enum<NetworkMode>(in.getNetwork()),
+                   .policies = read(in.getPolicies()),
+                   .allowed_hosts = read(in.getAllowedHosts()),
+                   .memory_bytes = read_size(in.getMemoryBytes()),
+                   .disk_bytes = read_size(in.getDiskBytes()),
+                   .agent_timeout = read_timeout(in.getAgentTimeoutNs())};
+  if (in.hasReward()) spec.reward = as_string(in.getReward());
+  return spec;
+}
+
 }  // namespace
 
 EpisodeHeader decode_header(const std::string& bytes) {
   return read_message<stored::Header>(bytes, [](stored::Header::Reader in) {
-    EpisodeHeader header{.backend = as_string(in.getBackend()),
-                         .agent = as_string(in.getAgent()),
-                         .agent_options = read(in.getAgentOptions()),
-                         .seed = in.getSeed(),
-                         .date = read_date(in.getUnixSeconds()),
-                         .gap = {in.getGapNs()},
-                         .timeout_multiplier = in.getTimeoutMultiplier(),
+    EpisodeHeader header{.spec = read_spec(in),
                          .task = read(in.getTask()),
                          .machine = read(in.getMachine()),
                          .capture = read_plan(in.getCapture()),
-                         .provenance = read(in.getProvenance()),
-                         .max_steps = read_limit(in.getMaxSteps()),
-                         .max_tokens = read_limit(in.getMaxTokens()),
-                         .network = read_enum<NetworkMode>(in.getNetwork()),
-                         .policies = read(in.getPolicies()),
-                         .allowed_hosts = read(in.getAllowedHosts())};
+                         .provenance = read(in.getProvenance())};
+    header.spec.max_data_bytes =
+        read_count(in.getMaxDataBytes()).value_or(header.capture.max_data_bytes);
+    header.spec.faults = in.hasFaults() ? read_faults(in.getFaults()) : header.machine.faults;
     if (in.hasOrigin()) header.origin = read(in.getOrigin());
     if (in.hasImageLinks()) header.image_links = as_string(in.getImageLinks());
-    if (in.hasReward()) header.spec.reward = as_string(in.getReward());
     return header;
   });
 }
@@ -194,7 +225,13 @@ Step decode_step(const std::string& bytes) {
               .syscalls = in.getSyscalls(),
               .wall = std::chrono::nanoseconds(in.getWallNs()),
               .notice = as_string(in.getNotice()),
-              .syscalls_dropped = in.getSyscallsDropped()};
+              .syscalls_dropped = in.getSyscallsDropped(),
+              .role = as_string(in.getRole()),
+              .instructions = read_count(in.getInstructions())};
+    step.actor = in.getActor() != UINT8_MAX ? read_enum<Actor>(in.getActor()) : implied_actor(step);
+    for (const auto file : within_limit(in.getAttachments())) {
+      step.attachments.push_back({as_string(file.getMediaType()), as_string(file.getBytes())});
+    }
     if (step.index > 0) step.parent = in.getParent();
     if (step.parent >= step.index) throw DamagedData("a step's parent is not an earlier step");
     if (in.hasStateDigest()) step.state_digest = read_hash(in.getStateDigest());

@@ -1,4 +1,4 @@
-#include "recorder/codec/file_change.h"
+#include "recorder/model/file_change_codec.h"
 #include "recorder/schema/trace.capnp.h"
 #include "recorder/syscalls/plan_codec.h"
 #include "recorder/trace/model_codec.h"
@@ -45,6 +45,10 @@ void write(stored::Action::Builder out, const Action& action) {
   out.setIntent(as_data(action.intent));
   write(out.initFiles(action.files.size()), action.files);
   out.setToStep(action.to_step);
+  out.setWaitNs(action.wait.count);
+  out.setJob(action.job);
+  out.setTerminal(as_data(action.terminal));
+  out.setService(as_data(action.service));
 }
 
 void write(stored::HealthCheck::Builder out, const HealthCheck& check) {
@@ -75,6 +79,12 @@ void write(stored::Task::Builder out, const Task& task) {
   out.setPolicy(as_data(task.policy));
 }
 
+void write_faults(auto out, const Faults& faults) {
+  out.setHaltRace(faults.halt_race);
+  out.setTlbRace(faults.tlb_race);
+  out.setPanicOnOom(faults.panic_on_oom);
+}
+
 void write(stored::Machine::Builder out, const Machine& machine) {
   out.setProfile(machine.profile);
   out.setMemoryBytes(machine.memory_bytes);
@@ -86,9 +96,7 @@ void write(stored::Machine::Builder out, const Machine& machine) {
   out.setBios(as_data(machine.bios.view()));
   out.setBootRom(as_data(machine.boot_rom.view()));
   out.setSnapshot(as_data(machine.snapshot.view()));
-  out.setHaltRace(machine.faults.halt_race);
-  out.setTlbRace(machine.faults.tlb_race);
-  out.setPanicOnOom(machine.faults.panic_on_oom);
+  write_faults(out, machine.faults);
   out.setCpus(machine.cpus);
 }
 
@@ -119,28 +127,37 @@ void write(stored::Step::Builder out, const StepResult& result) {
   out.setChangesTruncated(result.changes_truncated);
 }
 
+void write(stored::Header::Builder out, const EpisodeSpec& spec) {
+  out.setBackend(as_data(spec.backend));
+  out.setAgent(as_data(spec.agent));
+  write(out.initAgentOptions(spec.agent_options.size()), spec.agent_options);
+  out.setSeed(spec.seed);
+  out.setUnixSeconds(spec.date.time_since_epoch().count());
+  out.setGapNs(spec.gap.count);
+  out.setTimeoutMultiplier(spec.timeout_multiplier);
+  if (spec.max_steps) out.setMaxSteps(*spec.max_steps);
+  if (spec.max_tokens) out.setMaxTokens(*spec.max_tokens);
+  if (spec.reward) out.setReward(as_data(*spec.reward));
+  out.setNetwork(as_number(spec.network));
+  write(out.initPolicies(spec.policies.size()), spec.policies);
+  write(out.initAllowedHosts(spec.allowed_hosts.size()), spec.allowed_hosts);
+  out.setMemoryBytes(spec.memory_bytes.value_or(0));
+  out.setDiskBytes(spec.disk_bytes.value_or(0));
+  out.setAgentTimeoutNs(spec.agent_timeout.value_or(GuestNs{}).count);
+  out.setMaxDataBytes(spec.max_data_bytes);
+  write_faults(out.initFaults(), spec.faults);
+}
+
 }  // namespace
 
 std::string encode(const EpisodeHeader& header) {
   return write_message<stored::Header>([&](stored::Header::Builder out) {
-    out.setBackend(as_data(header.spec.backend));
-    out.setAgent(as_data(header.spec.agent));
-    write(out.initAgentOptions(header.spec.agent_options.size()), header.spec.agent_options);
-    out.setSeed(header.spec.seed);
-    out.setUnixSeconds(header.spec.date.time_since_epoch().count());
-    out.setGapNs(header.spec.gap.count);
-    out.setTimeoutMultiplier(header.spec.timeout_multiplier);
+    write(out, header.spec);
     write(out.initTask(), header.task);
     write(out.initMachine(), header.machine);
     write_plan(out.initCapture(), header.capture);
     write(out.initProvenance(), header.provenance);
     if (header.origin) write(out.initOrigin(), *header.origin);
-    if (header.spec.max_steps) out.setMaxSteps(*header.spec.max_steps);
-    if (header.spec.max_tokens) out.setMaxTokens(*header.spec.max_tokens);
-    if (header.spec.reward) out.setReward(as_data(*header.spec.reward));
-    out.setNetwork(as_number(header.spec.network));
-    write(out.initPolicies(header.spec.policies.size()), header.spec.policies);
-    write(out.initAllowedHosts(header.spec.allowed_hosts.size()), header.spec.allowed_hosts);
     if (header.image_links) out.setImageLinks(as_data(*header.image_links));
   });
 }
@@ -156,6 +173,14 @@ std::string encode(const Step& step) {
     out.setWallNs(step.wall.count());
     out.setNotice(as_data(step.notice));
     out.setSyscallsDropped(step.syscalls_dropped);
+    out.setActor(as_number(step.actor));
+    out.setRole(as_data(step.role));
+    if (step.instructions) out.setInstructions(*step.instructions);
+    auto attachments = out.initAttachments(step.attachments.size());
+    for (size_t i = 0; i < attachments.size(); ++i) {
+      attachments[i].setMediaType(as_data(step.attachments[i].media_type));
+      attachments[i].setBytes(as_data(step.attachments[i].bytes));
+    }
     write(out, step.result);
   });
 }

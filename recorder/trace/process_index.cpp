@@ -34,7 +34,7 @@ ProcessIndex::ProcessIndex(const Database& database)
     : insert_(database,
               "INSERT INTO processes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7,"
               " (SELECT executable FROM processes WHERE id = ?2),"
-              " (SELECT command FROM processes WHERE id = ?2), NULL, NULL, NULL)"),
+              " (SELECT command FROM processes WHERE id = ?2), NULL, NULL, NULL, NULL)"),
       set_program_(database,
                    "UPDATE processes SET comm = ?, executable = ?, command = ? WHERE id = ?"),
       set_end_(database,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,7 +28,8 @@ struct InStep {
 // A trace's syscalls in the order in which they began, holding one block at a time.
 class SyscallCursor {
  public:
-  SyscallCursor(const Database& database, std::optional<uint32_t> step);
+  // Of the blocks that meet an SQL condition.
+  SyscallCursor(const Database& database, const std::string& condition);
   SyscallCursor(SyscallCursor&&) noexcept;
   ~SyscallCursor();
 
@@ -40,6 +42,7 @@ class SyscallCursor {
 };
 
 // Throws InputError for a file that is no trace or a newer one, and DamagedData for a broken one.
+// Of a trace that is still growing, it gives what was there when it was opened.
 class TraceReader {
  public:
   explicit TraceReader(const std::filesystem::path& path);
@@ -47,11 +50,15 @@ class TraceReader {
   ~TraceReader();
 
   const std::filesystem::path& path() const { return path_; }
+  uint32_t format() const;
   const EpisodeHeader& header() const { return header_; }
 
   // A trace without a closing record has the outcome `interrupted`.
   bool sealed() const { return sealed_; }
   const Conclusion& conclusion() const { return conclusion_; }
+
+  // Whether a recorder held the file when it was opened, and had not sealed it yet.
+  bool is_being_recorded() const { return is_being_recorded_; }
 
   // The head of the hash chain, as the file gives it.
   const Sha256& chain() const { return chain_; }
@@ -59,27 +66,41 @@ class TraceReader {
   // OpenSSH's signature of that head, as the file gives it, or none.
   std::optional<std::string> signature() const;
 
-  // Steps have the indices from 0 up to, and not including, this.
-  uint32_t step_count() const { return step_count_; }
+  // Steps have the indices from 0 up to, and not including, this. The last may have
+  // Ending::unfinished, with its output, times and syscalls so far, and no digest.
+  uint32_t step_count() const { return finished_step_count_ + (unfinished_syscalls_ ? 1 : 0); }
+  uint32_t finished_step_count() const { return finished_step_count_; }
   Step step(uint32_t index) const;
 
   std::vector<InStep<Message>> messages() const;
-  std::vector<InStep<ModelCall>> model_calls() const;
   std::vector<InStep<Finding>> findings() const;
+
+  // Each request repeats the conversation, so all together can be far larger than the trace. The
+  // second form holds one at a time.
+  std::vector<InStep<ModelCall>> model_calls() const;
+  void for_each_model_call(const std::function<void(uint32_t step, ModelCall call)>& visit) const;
 
   // Given a step, it reads that step's blocks and no others.
   SyscallCursor syscalls(std::optional<uint32_t> step = std::nullopt) const;
+
+  // Of the last record. A RecordCursor with "id <= this" sees the trace as this reader does.
+  int64_t last_record_id() const { return last_record_id_; }
 
   // Read-only, and checked to hold no SQL but Reprise's own.
   const Database& database() const { return *database_; }
 
  private:
+  void read_end();
+
   std::filesystem::path path_;
+  bool is_being_recorded_;
   std::unique_ptr<Database> database_;
   EpisodeHeader header_;
   Conclusion conclusion_;
   Sha256 chain_;
-  uint32_t step_count_ = 0;
+  int64_t last_record_id_ = 0;
+  uint32_t finished_step_count_ = 0;
+  std::optional<uint64_t> unfinished_syscalls_;  // none if no step is unfinished
   bool sealed_ = false;
 };
 

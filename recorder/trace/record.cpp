@@ -28,9 +28,31 @@ const Record* RecordCursor::next() {
   const std::optional<RecordKind> kind = from_name<RecordKind>(row_.bytes(2));
   if (!kind || record_.step != row_.integer(1)) damaged("it is of no known kind or step");
   record_.kind = *kind;
-  record_.bytes = decode([&](const auto&) { return decompress(row_.bytes(4), max_record_bytes); });
-  row_.run();
+  if (record_.kind == RecordKind::model_call) {
+    row_.run();
+    decode([&](const auto&) { open_model_calls(); });
+  } else {
+    record_.bytes =
+        decode([&](const auto&) { return decompress(row_.bytes(4), max_record_bytes); });
+    row_.run();
+  }
   return &record_;
+}
+
+// All up to the current one, since each may be a later one's prefix.
+void RecordCursor::open_model_calls() {
+  Statement call(
+      *database_,
+      "SELECT id, data, coalesce(prefix, -1) FROM records LEFT JOIN prefixes ON record = "
+      "id WHERE id > ? AND id <= ? AND kind = 'model_call' ORDER BY id LIMIT 1");
+  while (call.with(calls_.last_id(), id_).next()) {
+    const int64_t id = call.integer(0);
+    const int64_t prefix = call.integer(2);
+    std::string bytes = decompress(call.bytes(1), max_record_bytes,
+                                   prefix >= 0 ? calls_.at(prefix).bytes : std::string_view());
+    calls_.add(id, std::move(bytes), prefix);
+  }
+  record_.bytes = calls_.at(id_).bytes;
 }
 
 void RecordCursor::damaged(std::string_view cause) const {

@@ -1,6 +1,7 @@
 // The records that a trace is made of, and the hash chain through them.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <string>
 
@@ -8,6 +9,7 @@
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"
 #include "recorder/trace/database.h"
+#include "recorder/trace/prefixes.h"
 
 namespace reprise {
 
@@ -24,12 +26,13 @@ enum class RecordKind : uint8_t {
   finding,
   seal,
   http_exchange,
+  step_start,  // a Step without its result. Only a step that is long or never ends has one.
 };
 
 template <>
-inline constexpr auto names<RecordKind> =
-    std::to_array<std::string_view>({"header", "request", "syscalls", "report", "panic", "step",
-                                     "message", "model_call", "finding", "seal", "http_exchange"});
+inline constexpr auto names<RecordKind> = std::to_array<std::string_view>(
+    {"header", "request", "syscalls", "report", "panic", "step", "message", "model_call", "finding",
+     "seal", "http_exchange", "step_start"});
 
 inline constexpr uint64_t max_record_bytes = 640 * mib;
 
@@ -43,13 +46,17 @@ struct Record {
 Sha256 extend_chain(const Sha256& chain, uint32_t step, RecordKind kind, std::string_view bytes);
 
 // Reads, in their order, the records that meet an SQL condition such as "step = 3". It holds no
-// lock between records, so a slow reader does not hold up a recorder.
+// lock between records, so a slow reader does not hold up a recorder. Each record comes whole, a
+// model call too, for which the cursor reads the earlier calls once if the condition left them out.
 class RecordCursor {
  public:
   explicit RecordCursor(const Database& database, const std::string& condition = "true");
 
   // Valid until it is called again; null at the end.
   const Record* next();
+
+  // Leaves out the records before this one.
+  void skip_to(int64_t id) { id_ = std::max<int64_t>(id, 0) - 1; }
 
   // Of the current record, as the file has them.
   int64_t id() const { return id_; }
@@ -67,11 +74,14 @@ class RecordCursor {
   [[noreturn]] void damaged(std::string_view cause) const;
 
  private:
+  void open_model_calls();
+
   const Database* database_;
   Statement row_;
   int64_t id_ = std::numeric_limits<int64_t>::min();
   std::string chain_;
   Record record_;
+  PrefixWindow calls_;
 };
 
 }  // namespace reprise

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "recorder/codec/compression.h"
 #include "recorder/syscalls/block.h"
 #include "recorder/syscalls/joining.h"
@@ -37,11 +35,9 @@ struct SyscallCursor::State {
   }
 };
 
-SyscallCursor::SyscallCursor(const Database& database, std::optional<uint32_t> step)
-    : state_(new State{
-          RecordCursor(database, step ? fmt::format("step = {} AND kind = 'syscalls'", *step)
-                                      : "kind = 'syscalls'"),
-          Statement(database, "SELECT data FROM late_returns WHERE seq = ?")}) {}
+SyscallCursor::SyscallCursor(const Database& database, const std::string& condition)
+    : state_(new State{RecordCursor(database, condition),
+                       Statement(database, "SELECT data FROM late_returns WHERE seq = ?")}) {}
 
 SyscallCursor::SyscallCursor(SyscallCursor&&) noexcept = default;
 SyscallCursor::~SyscallCursor() = default;

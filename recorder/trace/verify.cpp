@@ -65,10 +65,11 @@ bool same_value(const Statement& stored, const Statement& derived, int column) {
          (is_frame && same_frames(stored.bytes(column), derived.bytes(column)));
 }
 
+// An older format lacks the last columns.
 bool same_rows(Statement& stored, Statement& derived) {
   while (derived.next()) {
     if (!stored.next()) return false;
-    for (int column = 0; column < sqlite3_column_count(derived.handle()); ++column) {
+    for (int column = 0; column < sqlite3_column_count(stored.handle()); ++column) {
       if (!same_value(stored, derived, column)) return false;
     }
   }
@@ -76,12 +77,12 @@ bool same_rows(Statement& stored, Statement& derived) {
 }
 
 void check_tables(const Database& database, const Database& rebuilt) {
-  Statement tables(rebuilt,
-                   "SELECT name FROM sqlite_schema WHERE type = 'table' AND "
-                   "name NOT IN ('records', 'signature')");
+  Statement tables(database,
+                   "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND "
+                   "name NOT IN ('records', 'prefixes', 'signature')");
   while (tables.next()) {
     const std::string_view name = tables.bytes(0);
-    const std::string query = fmt::format("SELECT * FROM {} ORDER BY rowid", name);
+    const std::string query = fmt::format("SELECT * FROM main.{} ORDER BY rowid", name);
     Statement stored(database, query);
     Statement derived(rebuilt, query);
     if (!same_rows(stored, derived)) {
@@ -98,13 +99,17 @@ void verify_trace(const TraceReader& trace) {
   const Database rebuilt("", SQLITE_OPEN_READWRITE);
   rebuilt.execute("BEGIN");
   create_trace_schema(rebuilt);
-  Index index(rebuilt);
+  Index index(rebuilt, trace.database());
   RecordCheck records(trace.database(), index);
   records.read_to_end();
   // A recorder waits while this query is open, so the tables cannot get ahead of the records.
   Statement lock(trace.database(), "SELECT 1 FROM records");
   lock.next();
   records.read_to_end();
+  if (index.is_step_open() && !index.has_step_start()) {
+    throw DamagedData(trace.path().string() + " is damaged: its last step has no start and no end");
+  }
+  index.update_unfinished_step();
   check_tables(trace.database(), rebuilt);
 }
 

@@ -1,5 +1,8 @@
-// Writes a trace. Whenever the process dies, the file holds whole steps and nothing else.
+// Writes a trace. Whenever the process dies, the file holds all finished steps and, of a long step
+// that was under way, all but its last moments.
 #pragma once
+
+#include <chrono>
 
 #include "recorder/trace/destination.h"
 #include "recorder/trace/index.h"
@@ -9,17 +12,22 @@ namespace reprise {
 
 class TraceWriter final : public TraceSink {
  public:
-  TraceWriter(const TraceDestination& destination, const EpisodeHeader& header);
+  // A step that is open for `long_step` gets a step_start, and is then committed as often.
+  TraceWriter(const TraceDestination& destination, const EpisodeHeader& header,
+              std::chrono::milliseconds long_step = std::chrono::milliseconds(500));
 
-  // All records from a step's first request to its Step are one transaction. Between steps, each
-  // record is one.
+  void begin_step(const Step& step) override;
+
+  // A step is open from its first request to its Step, and a short one is one transaction. Between
+  // steps, each record is one. After a failure to write, only `seal` works.
   void add(RecordKind kind, const std::string& bytes) override;
 
   // Until this or `seal` is called, the end of the writer removes the trace, and brings back the
-  // file that it replaced.
-  void keep() { file_.keep(); }
+  // file that it replaced. It also commits an open step that has its step_start.
+  void keep();
 
-  // Drops a step that was not finished, and closes the chain. It works on a full disk too.
+  // Closes the chain. An open step stays, as unfinished. If that cannot be written, as on a full
+  // disk, the seal follows the last commit.
   void seal(const Conclusion& conclusion);
 
   // The head of the chain through all that has been committed.
@@ -40,6 +48,12 @@ class TraceWriter final : public TraceSink {
   };
 
   bool in_transaction() const;
+  void append(RecordKind kind, const std::string& bytes);
+  std::string compress_model_call(const std::string& bytes);
+  void append_step_start();
+  void save_long_step();
+  void commit();
+  bool seal_all(const std::string& seal);
 
   TraceFile file_;
   Descriptor room_for_seal_;
@@ -47,9 +61,14 @@ class TraceWriter final : public TraceSink {
   Statement insert_;
   Index index_;
   Compressor compressor_;
+  PrefixWindow calls_;
   Position end_;
   Position committed_;
-  bool step_open_ = false;
+  bool has_failed_ = false;
+
+  std::chrono::milliseconds long_step_;
+  std::optional<Step> start_;  // of the step in progress, until it is written or the step ends
+  std::chrono::steady_clock::time_point next_save_;
 };
 
 }  // namespace reprise

@@ -1,4 +1,5 @@
 replay_sources += files(
+  'call_context.cpp',
   'query.cpp',
   'row_printer.cpp',
   'syscall_columns.cpp',

@@ -9,7 +9,7 @@
 
 #include "recorder/codec/text.h"
 #include "recorder/system/errors.h"
-#include "recorder/trace/database.h"
+#include "recorder/trace/format.h"
 
 namespace reprise {
 namespace {
@@ -88,6 +88,7 @@ Query::Query(const TraceReader& trace, const std::string& sql)
       guard_(database_->handle(),
              [](sqlite3* connection) { sqlite3_set_authorizer(connection, nullptr, nullptr); }),
       statement_(nullptr, sqlite3_finalize) {
+  fill_missing_requests(*database_);
   database_->check(sqlite3_set_authorizer(database_->handle(), authorize, nullptr));
   const char* rest = sql.c_str();
   statement_ = prepare(rest);

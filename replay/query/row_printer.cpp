@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "harness/agents/step_json.h"
+#include "harness/host/json.h"
 #include "recorder/codec/text.h"
+#include "recorder/output/json_text.h"
 #include "recorder/system/units.h"
-#include "tools/cli/terminal.h"
 
 namespace reprise {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 class JsonPrinter final : public RowPrinter {
  public:
   // A join can give two columns one name. The second becomes name:1, as it does in a subquery.
-  explicit JsonPrinter(const std::vector<std::string>& columns) {
+  JsonPrinter(const std::vector<std::string>& columns, TextSink out) : out_(std::move(out)) {
     for (const std::string& column : columns) {
       std::string key = column;
       for (int n = 1; std::ranges::count(keys_, key) != 0; ++n) {
@@ -32,10 +32,10 @@ class JsonPrinter final : public RowPrinter {
     for (size_t i = 0; i < row.size(); ++i) {
       std::visit([&](const auto& value) { set(object, keys_[i], value); }, row[i]);
     }
-    fmt::print("{}{}", std::exchange(begun_, true) ? ",\n " : "[", json_text(object));
+    out_((std::exchange(begun_, true) ? ",\n " : "[") + json_text(object));
   }
 
-  void finish() override { fmt::print("{}]\n", begun_ ? "" : "["); }
+  void finish() override { out_(begun_ ? "]\n" : "[]\n"); }
 
  private:
   using Object = nlohmann::ordered_json;
@@ -44,6 +44,7 @@ class JsonPrinter final : public RowPrinter {
   static void set(Object& object, Text key, Text bytes) { set_bytes(object, key, bytes); }
   static void set(Object& object, Text key, auto number) { object[key] = number; }
 
+  TextSink out_;
   std::vector<std::string> keys_;
   bool begun_ = false;
 };
@@ -52,7 +53,8 @@ class JsonPrinter final : public RowPrinter {
 // pushes the rest of its row to the right.
 class TablePrinter final : public RowPrinter {
  public:
-  explicit TablePrinter(const std::vector<std::string>& columns) : widths_(columns.size()) {
+  TablePrinter(const std::vector<std::string>& columns, TextSink out)
+      : out_(std::move(out)), widths_(columns.size()) {
     print(Row(columns.begin(), columns.end()));
   }
 
@@ -93,10 +95,13 @@ class TablePrinter final : public RowPrinter {
   }
 
   void write(const Line& line) const {
-    for (size_t i = 0; i + 1 < line.size(); ++i) fmt::print("{:{}}  ", line[i], widths_[i]);
-    fmt::print("{}\n", line.back());
+    std::string text;
+    for (size_t i = 0; i + 1 < line.size(); ++i)
+      text += fmt::format("{:{}}  ", line[i], widths_[i]);
+    out_(text + line.back() + "\n");
   }
 
+  TextSink out_;
   std::vector<size_t> widths_;
   std::vector<Line> held_;
   size_t held_bytes_ = 0;
@@ -105,9 +110,10 @@ class TablePrinter final : public RowPrinter {
 
 }  // namespace
 
-std::unique_ptr<RowPrinter> make_row_printer(const std::vector<std::string>& columns, bool json) {
-  if (json) return std::make_unique<JsonPrinter>(columns);
-  return std::make_unique<TablePrinter>(columns);
+std::unique_ptr<RowPrinter> make_row_printer(const std::vector<std::string>& columns, bool json,
+                                             TextSink out) {
+  if (json) return std::make_unique<JsonPrinter>(columns, std::move(out));
+  return std::make_unique<TablePrinter>(columns, std::move(out));
 }
 
 }  // namespace reprise

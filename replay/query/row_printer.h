@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "recorder/output/text_lines.h"
+
 namespace reprise {
 
 // The first alternative is SQL's NULL. A string holds any bytes.
@@ -21,6 +23,7 @@ class RowPrinter {
   virtual void finish() = 0;
 };
 
-std::unique_ptr<RowPrinter> make_row_printer(const std::vector<std::string>& columns, bool json);
+std::unique_ptr<RowPrinter> make_row_printer(const std::vector<std::string>& columns, bool json,
+                                             TextSink out);
 
 }  // namespace reprise

@@ -8,7 +8,7 @@
 namespace reprise {
 namespace {
 
-using Call = const DecodedCall&;
+using Call = const CallRow&;
 
 Cell cell(std::integral auto number) {
   return static_cast<int64_t>(number);
@@ -72,6 +72,8 @@ constexpr auto columns = std::to_array<SyscallColumn>({
     {"abi", "TEXT",
      [](Call call) { return cell(call.raw().abi == Abi::i386 ? "i386" : "x86_64"); }},
     {"number", "INTEGER", [](Call call) { return cell(call.raw().number); }},
+    {"in_gap", "INTEGER", [](Call call) { return cell(call.context->is_in_gap(call.raw())); }},
+    {"process", "INTEGER", [](Call call) { return cell(call.context->process_of(call.raw())); }},
 });
 
 static_assert(columns[step_column].name == "step" && columns[seq_column].name == "seq");

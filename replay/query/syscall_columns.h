@@ -6,14 +6,22 @@
 #include <string_view>
 
 #include "recorder/decoder/decoded_call.h"
+#include "replay/query/call_context.h"
 #include "replay/query/row_printer.h"
 
 namespace reprise {
 
+// Refers to the Syscall and the context, which have to outlive it.
+struct CallRow : DecodedCall {
+  CallRow(const Syscall& raw, CallContext& of_trace) : DecodedCall(raw), context(&of_trace) {}
+
+  CallContext* context;
+};
+
 struct SyscallColumn {
   std::string_view name;
   std::string_view sql_type;  // empty for bytes, which may or may not be text
-  Cell (*value)(const DecodedCall& call);
+  Cell (*value)(const CallRow& call);
 };
 
 inline constexpr int step_column = 0;

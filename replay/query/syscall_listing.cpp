@@ -93,12 +93,13 @@ class CallSelection {
   std::vector<std::string> patterns_;
 };
 
-void print_as_json(SyscallCursor& cursor, const CallSelection& selection) {
+void list_as_json(SyscallCursor& cursor, CallContext& context, const CallSelection& selection,
+                  const TextSink& out) {
   std::vector<std::string> keys;
   for (const SyscallColumn& column : syscall_columns()) keys.emplace_back(column.name);
-  const std::unique_ptr<RowPrinter> printer = make_row_printer(keys, true);
+  const std::unique_ptr<RowPrinter> printer = make_row_printer(keys, true, out);
   while (const Syscall* raw = cursor.next()) {
-    const DecodedCall call(*raw);
+    const CallRow call(*raw, context);
     if (!selection.includes(call)) continue;
     Row row;
     for (const SyscallColumn& column : syscall_columns()) row.push_back(column.value(call));
@@ -107,37 +108,29 @@ void print_as_json(SyscallCursor& cursor, const CallSelection& selection) {
   printer->finish();
 }
 
-void print_as_text(SyscallCursor& cursor, const CallSelection& selection) {
-  std::optional<uint32_t> step;
+void list_as_text(SyscallCursor& cursor, CallContext& context, const CallSelection& selection,
+                  const TextSink& out) {
+  std::optional<std::pair<uint32_t, bool>> heading;
   while (const Syscall* raw = cursor.next()) {
     const DecodedCall call(*raw);
     if (!selection.includes(call)) continue;
-    if (step != raw->step) fmt::print("# step {}\n", step.emplace(raw->step));
-    fmt::print("{}<{}> {}{}\n", raw->thread.tid, escaped_text(raw->thread.comm),
-               raw->abi == Abi::i386 ? "[i386] " : "", call_text(call));
+    if (const bool in_gap = context.is_in_gap(*raw); heading != std::pair(raw->step, in_gap)) {
+      heading.emplace(raw->step, in_gap);
+      out(fmt::format("# {}step {}\n", in_gap ? "the gap before " : "", raw->step));
+    }
+    out(fmt::format("{}<{}> {}{}\n", raw->thread.tid, escaped_text(raw->thread.comm),
+                    raw->abi == Abi::i386 ? "[i386] " : "", call_text(call)));
   }
 }
 
 }  // namespace
 
-void declare_syscall_filter(Command& command, SyscallFilter& filter) {
-  command.option("--process", "PID|NAME", filter.processes,
-                 "Only the syscalls of this process, thread or program; may be repeated");
-  command.option("--name", "NAME,...", filter.names,
-                 "Only these syscalls, or the families file, process, network and other");
-  command.option("--path", "PATTERN", filter.paths,
-                 "Only the syscalls on this file or in this folder; may be repeated");
-}
-
-void print_syscalls(const TraceReader& trace, std::optional<uint32_t> step,
-                    const SyscallFilter& filter, bool json) {
+void list_syscalls(const TraceReader& trace, std::optional<uint32_t> step,
+                   const SyscallFilter& filter, bool json, const TextSink& out) {
   const CallSelection selection(filter);
   SyscallCursor cursor = trace.syscalls(step);
-  if (json) {
-    print_as_json(cursor, selection);
-  } else {
-    print_as_text(cursor, selection);
-  }
+  CallContext context(trace);
+  (json ? list_as_json : list_as_text)(cursor, context, selection, out);
 }
 
 }  // namespace reprise

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "recorder/output/text_lines.h"
 #include "recorder/trace/reader.h"
-#include "tools/cli/command.h"
 
 namespace reprise {
 
@@ -18,9 +18,7 @@ struct SyscallFilter {
   bool empty() const { return processes.empty() && names.empty() && paths.empty(); }
 };
 
-void declare_syscall_filter(Command& command, SyscallFilter& filter);
-
-void print_syscalls(const TraceReader& trace, std::optional<uint32_t> step,
-                    const SyscallFilter& filter, bool json);
+void list_syscalls(const TraceReader& trace, std::optional<uint32_t> step,
+                   const SyscallFilter& filter, bool json, const TextSink& out);
 
 }  // namespace reprise

@@ -203,8 +203,10 @@ struct SyscallTable::Module {
   }
 
   static int column(sqlite3_vtab_cursor* cursor, sqlite3_context* context, int index) {
-    return guarded(owner_of(cursor->pVtab), [&] {
-      set_result(context, syscall_columns()[index].value(DecodedCall(*scan_of(cursor).call())));
+    SyscallTable& owner = owner_of(cursor->pVtab);
+    return guarded(owner, [&] {
+      const CallRow call(*scan_of(cursor).call(), owner.context_);
+      set_result(context, syscall_columns()[index].value(call));
     });
   }
 
@@ -232,7 +234,7 @@ struct SyscallTable::Module {
                                             .xRowid = row_id};
 };
 
-SyscallTable::SyscallTable(const TraceReader& trace) : trace_(&trace) {
+SyscallTable::SyscallTable(const TraceReader& trace) : trace_(&trace), context_(trace) {
   const Database& database = trace.database();
   database.check(sqlite3_create_module(database.handle(), table_name, &Module::callbacks, this));
 }

@@ -4,7 +4,7 @@
 
 #include <exception>
 
-#include "recorder/trace/reader.h"
+#include "replay/query/call_context.h"
 
 namespace reprise {
 
@@ -23,6 +23,7 @@ class SyscallTable {
   struct Module;
 
   const TraceReader* trace_;
+  CallContext context_;
   std::exception_ptr failure_;
 };
 

@@ -1,0 +1,18 @@
+-- The tables that format 1 lacks. For a trace of that format, they are made as temporary ones.
+
+CREATE TABLE requests (
+  step INTEGER, method, url, status INTEGER,
+  number INTEGER PRIMARY KEY, host, source TEXT, ending TEXT,
+  started_ns INTEGER, duration_ns INTEGER, request_bytes INTEGER, reply_bytes INTEGER, error
+);
+
+CREATE TABLE attachments (step INTEGER, media_type, size_bytes INTEGER, content BLOB);
+
+CREATE TABLE prefixes (
+  record INTEGER PRIMARY KEY,  -- a model call
+  prefix INTEGER NOT NULL      -- the earlier one whose bytes zstd needs to open its frame
+);
+
+CREATE TABLE signature (
+  armored TEXT NOT NULL  -- OpenSSH's signature of the chain's head; an unsigned trace has no row
+);
