@@ -1,11 +1,13 @@
-// Which files were created, changed or deleted. It compares two looks at the overlay's upper layer,
-// so it does not matter how a file was written: by write, mmap, sendfile or io_uring.
+// Which files were created, changed or deleted. It compares the overlay's upper layer with how it
+// was at the last look, so it does not matter how a file was written: by write, mmap, sendfile or
+// io_uring. It looks only where the layer's watch says, or at every file if there is no watch.
 #pragma once
 
+#include <map>
+#include <set>
 #include <vector>
 
 #include "harness/guest/layer.h"
-#include "harness/guest/platform.h"
 #include "recorder/model/step.h"
 
 namespace reprise::guest {
@@ -18,17 +20,34 @@ struct ChangeList {
 class ChangeTracker {
  public:
   explicit ChangeTracker(Layers layers);
+  ChangeTracker(const ChangeTracker&) = delete;
+  ChangeTracker& operator=(const ChangeTracker&) = delete;
 
   // Since the last call.
   ChangeList take();
 
  private:
-  Look look() const;
-  bool may_have_changed();
+  // A file of the upper layer, as it was at the last look.
+  struct Entry {
+    using Children = std::map<std::string, Entry>;
+
+    const Entry* parent = nullptr;
+    const std::string* name = nullptr;  // its key in the parent
+    int depth = 0;
+    std::optional<UpperFile> file;  // absent only during a look
+    Children children;
+  };
+  struct Suspects;
+  class Look;
+
+  // Empty if nothing was written.
+  std::optional<Suspects> take_suspects();
+  void update(Entry& entry, const std::optional<UpperFile>& file);
 
   Layers layers_;
-  std::string disk_statistics_;
-  Look last_look_;
+  Entry root_;
+  std::set<std::pair<uint64_t, const Entry*>> by_inode_;  // hard links share an inode
+  size_t too_deep_folders_ = 0;                           // which no look enters
 };
 
 }  // namespace reprise::guest

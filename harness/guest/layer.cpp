@@ -8,12 +8,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <memory>
-
 namespace reprise::guest {
 namespace {
 
-constexpr int max_depth = 256;
 constexpr int folder_flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC;
 
 int64_t nanoseconds(const timespec& time) {
@@ -26,23 +23,6 @@ bool is_whiteout(int folder, const std::string& name, const Stamp& stamp) {
   struct stat status = {};
   return S_ISCHR(stamp.mode) &&
          ::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_rdev == 0;
-}
-
-void look_into(int folder, const char* opaque_attribute, LayerEntry& entry, int depth, Look& look) {
-  entry.opaque = ::fgetxattr(folder, opaque_attribute, nullptr, 0) > 0;
-  for (const std::string& name : names_in(folder, ".")) {
-    const std::optional<Stamp> stamp = stamp_of(folder, name);
-    if (!stamp) continue;
-    LayerEntry& child =
-        entry.children[name] = {.stamp = *stamp, .whiteout = is_whiteout(folder, name, *stamp)};
-    if (!S_ISDIR(stamp->mode)) {
-      look.last_touched_ns = std::max(look.last_touched_ns, stamp->touched_ns);
-    } else if (depth == max_depth) {
-      look.complete = false;
-    } else if (const Descriptor inner{::openat(folder, name.c_str(), folder_flags)}) {
-      look_into(inner.get(), opaque_attribute, child, depth + 1, look);
-    }
-  }
 }
 
 }  // namespace
@@ -77,10 +57,15 @@ std::vector<std::string> names_in(int folder, const std::string& path) {
   return names;
 }
 
-Look look_at_upper_layer(int folder, const char* opaque_attribute) {
-  Look look{.root = {.stamp = stamp_of(folder, ".").value_or(Stamp{})}};
-  look_into(folder, opaque_attribute, look.root, 0, look);
-  return look;
+Found find_in_upper_layer(int folder, const std::string& name, const char* opaque_attribute) {
+  const std::optional<Stamp> stamp = stamp_of(folder, name);
+  if (!stamp) return {};
+  if (!S_ISDIR(stamp->mode)) {
+    return {UpperFile{.stamp = *stamp, .whiteout = is_whiteout(folder, name, *stamp)}};
+  }
+  Descriptor inner(::openat(folder, name.c_str(), folder_flags));
+  const bool opaque = ::fgetxattr(inner.get(), opaque_attribute, nullptr, 0) > 0;
+  return {UpperFile{.stamp = *stamp, .opaque = opaque}, std::move(inner)};
 }
 
 }  // namespace reprise::guest

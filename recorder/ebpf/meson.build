@@ -6,3 +6,10 @@ ebpf_tracer = custom_target(
   depfile: 'tracer.bpf.d',
   command: [find_program('../../tools/build/compile-ebpf'), '@INPUT@', '@OUTPUT@', '@DEPFILE@'],
 )
+
+ebpf_inode_watch = custom_target(
+  input: 'inode_watch.bpf.c',
+  output: 'inode_watch.bpf.o',
+  depfile: 'inode_watch.bpf.d',
+  command: [find_program('../../tools/build/compile-ebpf'), '@INPUT@', '@OUTPUT@', '@DEPFILE@'],
+)

@@ -1,6 +1,7 @@
 // Usage: write_unseen HOW FILE. Overwrites the start of FILE without a call to write.
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <signal.h>
 #include <string.h>
@@ -24,16 +25,27 @@ static int by_io_uring(int file) {
   return ((struct io_uring_cqe*)(queues + ring.cq_off.cqes))->res != 4;
 }
 
-// Stores through one mapping now, and again at each SIGUSR1.
+static int by_aio(int file) {
+  aio_context_t context = 0;
+  struct iocb request = {
+      .aio_lio_opcode = IOCB_CMD_PWRITE, .aio_fildes = file, .aio_buf = (long)"aio!", .aio_nbytes = 4};
+  struct iocb* requests[] = {&request};
+  struct io_event done = {0};
+  syscall(SYS_io_setup, 1, &context);
+  syscall(SYS_io_submit, context, 1, requests);
+  syscall(SYS_io_getevents, context, 1, 1, &done, NULL);
+  return done.res != 4;
+}
+
+// Closes the file, and stores through its mapping at each SIGUSR1.
 static int by_lasting_mapping(int file) {
   char* bytes = map(file, 1, 0);
+  close(file);
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGUSR1);
   sigprocmask(SIG_BLOCK, &signals, NULL);
-  do {
-    ++*bytes;
-  } while (sigwaitinfo(&signals, NULL) > 0);
+  while (sigwaitinfo(&signals, NULL) > 0) ++*bytes;
   return 1;
 }
 
@@ -48,6 +60,7 @@ int main(int count, char** arguments) {
     off_t from = 4;
     return copy_file_range(file, &from, file, NULL, 4, 0) != 4;
   }
+  if (strcmp(how, "aio") == 0) return by_aio(file);
   if (strcmp(how, "io_uring") == 0) return by_io_uring(file);
   return by_lasting_mapping(file);
 }

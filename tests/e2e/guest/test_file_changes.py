@@ -1,6 +1,11 @@
 """The files that each step created, changed or deleted."""
 
+import json
+import stat
+from itertools import pairwise
+
 import pytest
+from driver import ROOT
 from programs import install
 
 
@@ -10,7 +15,7 @@ def changes_of(step):
 
 @pytest.mark.conformance
 def test_changes_however_they_were_written(reprise, backend):
-    ways = {"mmap": "mmap", "sendfile": "root", "copy_file_range": "4567"}
+    ways = {"mmap": "mmap", "sendfile": "root", "copy_file_range": "4567", "aio": "aio!"}
     if backend != "container":  # podman's seccomp filter denies it
         ways["io_uring"] = "ring"
     episode = reprise.record(
@@ -18,6 +23,7 @@ def test_changes_however_they_were_written(reprise, backend):
         "echo 0123456789 | tee " + " ".join(ways) + " lasting",
         *(f"write_unseen {way} {way}" for way in ways),
         "write_unseen lasting lasting & sleep 0.1",
+        "pkill -USR1 write_unseen; sleep 0.1",
         "true",
         "pkill -USR1 write_unseen; sleep 0.1",
         "head -qc4 " + " ".join(ways) + " lasting",
@@ -25,9 +31,60 @@ def test_changes_however_they_were_written(reprise, backend):
     )
     *steps, content = episode["steps"][2:]
     assert content["stdout"] == "".join(ways.values()) + "2123"
-    expected = [{("changed", f"/root/{name}")} for name in [*ways, "lasting"]]
-    assert [changes_of(step) for step in steps] == [*expected, set(), expected[-1]]
+    expected = [{("changed", f"/root/{name}")} for name in ways]
+    expected += [set(), {("changed", "/root/lasting")}] * 2
+    assert [changes_of(step) for step in steps] == expected
     reprise.assert_sound(episode)
+
+
+@pytest.mark.conformance
+def test_changes_that_write_no_bytes_or_use_another_name(reprise):
+    def python(statement):
+        return f'python3 -BSc "import fcntl, os; {statement}"'
+
+    commands = [
+        "fallocate -l 8192 a",
+        "fallocate --punch-hole -l 4096 a",
+        python("os.truncate('a', 1)"),
+        python("os.setxattr('a', 'user.mark', b'x')"),
+        # FS_IOC_SETFLAGS, with the flags for extents and for no dump.
+        python("fcntl.ioctl(os.open('a', 0), 0x40086602, bytes([0x40, 0, 8, 0]))"),
+        "touch -ac a",
+        "ln a brief; echo >>brief; rm brief",
+    ]
+    first, *steps = reprise.record("echo >a; mkdir far; ln a far/b", *commands)["steps"]
+    assert len(first["changes"]) == 3
+    for command, step in zip(commands, steps, strict=True):
+        assert step["exit_code"] == 0, step["stderr"]
+        assert changes_of(step) == {("changed", "/root/a"), ("changed", "/root/far/b")}, command
+
+
+def true_changes(image, before, after):
+    """By the rules of docs/limits.md, between two listings of random_file_changes.py."""
+    for path in before.keys() | after.keys():
+        old, new = before.get(path), after.get(path)
+        if not old or not new or stat.S_IFMT(old["shown"][0]) != stat.S_IFMT(new["shown"][0]):
+            yield from [("deleted", path)] * bool(old) + [("created", path)] * bool(new)
+        elif old["shown"] != new["shown"] or (old != new and old != image.get(path)):
+            yield "changed", path
+
+
+@pytest.mark.conformance
+def test_changes_are_those_that_listings_show_after_random_operations(reprise):
+    program = (ROOT / "tests/programs/random_file_changes.py").read_text()
+    folders = "/usr/share/git-core /usr/include/linux/netfilter"
+    counts = [0, *[1, 3, 10, 30] * 6]
+    episode = reprise.record(
+        *(
+            {"command": f"python3 -BS - {seed} {count} {folders}", "stdin": program}
+            for seed, count in enumerate(counts)
+        ),
+        options=["--gap", 0],
+    )
+    listings = [json.loads(step["stdout"]) for step in episode["steps"]]
+    expected = [set(true_changes(listings[0], *pair)) for pair in pairwise(listings)]
+    assert [changes_of(step) for step in episode["steps"][1:]] == expected
+    assert {change for step in expected for change, _ in step} == {"created", "changed", "deleted"}
 
 
 @pytest.mark.conformance
@@ -66,12 +123,26 @@ def test_folders_past_the_depth_limit_are_owned_up_to(reprise):
     assert later["changes_truncated"] and not later["changes"]
 
 
-def test_a_step_that_writes_nothing_does_not_pay_for_the_files_there_are(reprise):
-    idle = ["true"] * 3
-    episode = reprise.record(*idle, "touch {1..2000}", *idle, "rm 7", options=["--gap", 0])
-    rows = reprise.sql(episode, "SELECT started_ns FROM steps WHERE step > 0")
-    starts = [row["started_ns"] for row in rows]
-    assert starts[6] - starts[5] < 1.5 * (starts[2] - starts[1])
+@pytest.mark.slow
+def test_a_step_does_not_pay_for_the_files_there_are(reprise):
+    """By the guest's clock, which counts instructions."""
+    files = 17_000  # more than the kernel's queues hold
+    small = ["true", "true", "printf x >>log", ": >new; mv new other; rm other", "true"]
+    many = [f"mkdir far; for n in {{1..{files}}}; do : >$n; done; mv log far", "chmod 600 [1-9]*"]
+    episode = reprise.record(
+        ": >log", *small, *many, "mv far/log .", *small, "rm 7", options=["--gap", 0]
+    )
+    rows = reprise.sql(episode, "SELECT started_ns FROM steps WHERE step > 0 ORDER BY step")
+    costs = [later["started_ns"] - row["started_ns"] for row, later in pairwise(rows)]
+    for command, few, after_many in zip(small[1:], costs[2:6], costs[10:14], strict=True):
+        assert after_many < 1.5 * few, (command, costs)
+
+    query = "SELECT change, count(*) AS n FROM file_changes WHERE step = {} GROUP BY 1 ORDER BY 1"
+    assert reprise.sql(episode, query.format(7)) == [
+        {"change": "created", "n": files + 2},
+        {"change": "deleted", "n": 1},
+    ]
+    assert reprise.sql(episode, query.format(8)) == [{"change": "changed", "n": files}]
     assert changes_of(episode["steps"][-1]) == {("deleted", "/root/7")}
 
 
