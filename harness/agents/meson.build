@@ -4,6 +4,7 @@ sources = files(
   'model/anthropic_chat.cpp',
   'model/event_stream.cpp',
   'model/exchange.cpp',
+  'model/http_post.cpp',
   'model/model_agent.cpp',
   'model/openai_chat.cpp',
   'model/prompt_watch.cpp',

@@ -1,53 +1,72 @@
-// One HTTP request, advanced by its owner, who can so give up at any time.
+// HTTP requests, by libcurl. Nothing runs between calls and there is no thread, so the owner can
+// give up at any time. A failure of libcurl itself is a HostError.
 #pragma once
 
+#include <curl/curl.h>
+
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <string>
-#include <vector>
-
-#include "recorder/system/units.h"
 
 namespace reprise {
 
-inline constexpr uint64_t max_http_body_bytes = 128 * mib;
-
-class Post {
+// Its transfers share connections, and must not outlive it.
+class HttpClient {
  public:
-  virtual ~Post() = default;
+  HttpClient();
 
-  // Waits for progress, for at most `limit`.
-  virtual void advance(std::chrono::milliseconds limit) = 0;
+  // Moves all transfers on as far as they go without waiting.
+  void advance();
 
-  virtual bool ended() const = 0;
-  virtual const std::string& failure() const = 0;  // why it ended without a whole answer, if it did
-  virtual const std::string& body() const = 0;     // so far
-
-  // These are 0 or empty while they are not known.
-  virtual int status() const = 0;
-  virtual std::string media_type() const = 0;
-  virtual std::chrono::seconds retry_after() const = 0;
-};
-
-// It honours the usual proxy variables, and follows no redirect, which could carry a key elsewhere.
-class HttpPost final : public Post {
- public:
-  // Each header is "Name: value". The timeout starts anew with each piece of an event stream.
-  HttpPost(const std::string& url, const std::vector<std::string>& headers, const std::string& body,
-           std::chrono::seconds timeout);
-  ~HttpPost() override;
-
-  void advance(std::chrono::milliseconds limit) override;
-  bool ended() const override;
-  const std::string& failure() const override;
-  const std::string& body() const override;
-  int status() const override;
-  std::string media_type() const override;
-  std::chrono::seconds retry_after() const override;
+  // Returns whether a transfer has something to do before the time is up.
+  bool wait(std::chrono::milliseconds limit);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  friend class HttpTransfer;
+
+  std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> multi_;
+};
+
+// One request. It follows no redirect, which could carry a key elsewhere.
+class HttpTransfer {
+ public:
+  explicit HttpTransfer(HttpClient& client);
+  HttpTransfer(const HttpTransfer&) = delete;
+  HttpTransfer& operator=(const HttpTransfer&) = delete;
+  ~HttpTransfer();
+
+  template <typename Value>
+  void set(CURLoption option, Value value) {
+    check(curl_easy_setopt(easy_.get(), option, value));
+  }
+
+  // A line as CURLOPT_HTTPHEADER takes it.
+  void add_header(const std::string& line);
+
+  // Comes after the options. The client's `advance` calls `on_end`, once.
+  void start(std::function<void(CURLcode)> on_end);
+
+  // After a callback has returned CURL_WRITEFUNC_PAUSE.
+  CURLcode resume() { return curl_easy_pause(easy_.get(), CURLPAUSE_CONT); }
+
+  // Zero or null while it is not known.
+  template <typename Value>
+  Value get(CURLINFO what) const {
+    Value value{};
+    curl_easy_getinfo(easy_.get(), what, &value);
+    return value;
+  }
+
+ private:
+  friend class HttpClient;
+
+  static void check(CURLcode code);
+
+  HttpClient& client_;
+  std::function<void(CURLcode)> on_end_;
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, curl_slist_free_all};
+  std::unique_ptr<CURL, void (*)(CURL*)> easy_{curl_easy_init(), curl_easy_cleanup};
 };
 
 }  // namespace reprise

@@ -6,11 +6,10 @@
 #include <random>
 #include <utility>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/event_stream.h"
-#include "harness/host/api_keys.h"
 #include "harness/agents/model/recorded_replies.h"
-#include "harness/host/cancellation.h"
+#include "harness/host/api_keys.h"
+#include "harness/host/json.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -18,7 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto check_interval = 100ms;  // of Ctrl-C and the deadline
+constexpr auto check_interval = 100ms;  // of the cancellation and the deadline
 constexpr auto first_wait = 500ms;
 constexpr auto longest_wait = 60'000ms;
 constexpr auto longest_retry_after = 900s;
@@ -60,7 +59,7 @@ std::optional<ResponseVerdict> Exchange::send() {
     }
     if (!post_->ended()) {
       abandon();
-      if (interrupt_signal() != 0) throw Interrupted();
+      provider_.caller.cancellation.check();
       return std::nullopt;
     }
     if (const ResponseVerdict verdict = judge(); verdict != ResponseVerdict::transient) {
@@ -72,7 +71,7 @@ std::optional<ResponseVerdict> Exchange::send() {
 
 ResponseVerdict Exchange::judge() {
   record_attempt();
-  if (interrupt_signal() != 0) throw Interrupted();
+  provider_.caller.cancellation.check();
   if (provider_.recorded && call_.status == 0) throw NoRecordedReply();
 
   ResponseVerdict verdict = judge_response(call_);
@@ -129,14 +128,15 @@ void Exchange::begin_attempt() {
     post_ = std::move(answer.post);
     recording_retried_ = answer.was_retried;
   } else {
-    post_ = std::make_unique<HttpPost>(provider_.origin + request_.path, request_.headers,
-                                       request_.body, provider_.request_timeout);
+    post_ = start_post(provider_.origin + request_.path, request_.headers, request_.body,
+                       provider_.request_timeout);
   }
 }
 
 // Returns false if the wait must end.
 bool Exchange::advance() {
-  if (interrupt_signal() != 0 || Clock::now() >= turn_.wall_deadline()) return false;
+  if (provider_.caller.cancellation.is_cancelled()) return false;
+  if (Clock::now() >= turn_.wall_deadline()) return false;
   post_->advance(check_interval);
   return true;
 }
@@ -153,7 +153,7 @@ void Exchange::record_attempt() {
   turn_.record(call_);
 }
 
-// The wait is excused before it begins, or the deadline could fall inside it.
+// The deadline is extended before the wait begins, or it could fall inside the wait.
 bool Exchange::wait_to_retry() {
   if (provider_.recorded) {
     if (recording_retried_) return true;
@@ -173,7 +173,7 @@ bool Exchange::wait_to_retry() {
   const Clock::time_point until = Clock::now() + wait;
   while (Clock::now() < until) {
     if (Clock::now() >= turn_.wall_deadline()) return false;
-    sleep_until(std::min(until, Clock::now() + check_interval));
+    provider_.caller.cancellation.sleep_until(std::min(until, Clock::now() + check_interval));
   }
   return true;
 }

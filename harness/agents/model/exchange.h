@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "harness/agents/agent.h"
-#include "harness/host/http_client.h"
+#include "harness/agents/model/http_post.h"
 #include "harness/agents/model/provider.h"
 #include "harness/agents/model/response.h"
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/host/http_client.h"
+#include "harness/agents/model/http_post.h"
 #include "recorder/model/conversation.h"
 
 namespace reprise {
@@ -39,6 +39,8 @@ class RecordedReplies {
 
   // Null if the recording has no call.
   const ModelCall* first() const { return calls_.empty() ? nullptr : &calls_.front(); }
+
+  const std::vector<ModelCall>& calls() const { return calls_; }
 
   bool used_up();
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "recorder/model/guest_time.h"
 #include "recorder/schema/protocol.capnp.h"
+#include "recorder/system/guest_time.h"
 
 namespace reprise {
 

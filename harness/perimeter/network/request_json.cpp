@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/host/json.h"
-#include "harness/agents/step_json.h"
 #include "recorder/codec/text.h"
 #include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"

@@ -15,7 +15,7 @@ class TraceSink;
 
 class RequestLog {
  public:
-  RequestLog(TraceSink& trace, const Caller& caller) : trace_(trace), notify_(caller) {}
+  RequestLog(TraceSink& trace, const Caller& caller) : trace_(trace), caller_(caller) {}
 
   // Those that the trace has already, since it goes on from another.
   void recall(std::vector<HttpExchange> earlier);

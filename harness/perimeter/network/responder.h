@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "recorder/model/guest_time.h"
+#include "recorder/system/guest_time.h"
 #include "recorder/system/units.h"
 
 namespace reprise {

@@ -1,6 +1,5 @@
 #include "harness/perimeter/network/upstream.h"
 
-#include <curl/curl.h>
 #include <fmt/format.h>
 #include <sys/socket.h>
 
@@ -17,10 +16,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t max_head_bytes = 64 * kib;
 
-void check(CURLMcode code) {
-  if (code != CURLM_OK) throw HostError(std::string("libcurl: ") + curl_multi_strerror(code));
-}
-
 }  // namespace
 
 class Upstream::Transfer final : public Responder {
@@ -30,21 +25,18 @@ class Upstream::Transfer final : public Responder {
     for (const Credential& credential : upstream.credentials_)
       credential.apply(request_, scrubber_);
     describe_request();
-    set(CURLOPT_PRIVATE, this);
-    set(CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    set(CURLOPT_OPENSOCKETDATA, this);
-    set(CURLOPT_HEADERFUNCTION, take_header);
-    set(CURLOPT_HEADERDATA, this);
-    set(CURLOPT_WRITEFUNCTION, take_body);
-    set(CURLOPT_WRITEDATA, this);
-    set(CURLOPT_NOSIGNAL, 1L);
+    http_.set(CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    http_.set(CURLOPT_OPENSOCKETDATA, this);
+    http_.set(CURLOPT_HEADERFUNCTION, take_header);
+    http_.set(CURLOPT_HEADERDATA, this);
+    http_.set(CURLOPT_WRITEFUNCTION, take_body);
+    http_.set(CURLOPT_WRITEDATA, this);
     // Behind another proxy, the address that is checked would not be the server's.
-    set(CURLOPT_PROXY, "");
-    if (const char* authorities = std::getenv("SSL_CERT_FILE")) set(CURLOPT_CAINFO, authorities);
-    check(curl_multi_add_handle(upstream_.multi_.get(), easy_.get()));
+    http_.set(CURLOPT_PROXY, "");
+    if (const char* authorities = std::getenv("SSL_CERT_FILE"))
+      http_.set(CURLOPT_CAINFO, authorities);
+    http_.start([this](CURLcode result) { end(result); });
   }
-
-  ~Transfer() override { curl_multi_remove_handle(upstream_.multi_.get(), easy_.get()); }
 
   Piece next(Clock::time_point asked) override {
     const bool in_time = fill(paused_at_.value_or(asked) + upstream_.patience_);
@@ -59,20 +51,13 @@ class Upstream::Transfer final : public Responder {
     return piece;
   }
 
+ private:
+  enum class Framing : uint8_t { as_it_came, chunks, until_closed };
+
   void end(CURLcode result) {
     result_ = result;
     // What a broken reply ends with may be most of a secret.
     if (result == CURLE_OK) body_ += scrubber_.finish();
-  }
-
- private:
-  enum class Framing : uint8_t { as_it_came, chunks, until_closed };
-
-  template <typename Value>
-  void set(CURLoption option, Value value) {
-    if (const CURLcode code = curl_easy_setopt(easy_.get(), option, value); code != CURLE_OK) {
-      throw HostError(fmt::format("libcurl refuses an option: {}", curl_easy_strerror(code)));
-    }
   }
 
   // The Host header is libcurl's, so the server cannot be asked for another host than was allowed.
@@ -84,30 +69,26 @@ class Upstream::Transfer final : public Responder {
     if (!scrubber_.empty()) {
       // The scrubber has to see a secret whole and plain.
       remove_headers(headers, {"accept-encoding", "range", "if-range"});
-      set(CURLOPT_ACCEPT_ENCODING, "identity");
+      http_.set(CURLOPT_ACCEPT_ENCODING, "identity");
     }
     for (const auto& [name, value] : headers) {
-      add_line(value.empty() ? name + ";" : fmt::format("{}: {}", name, value));
+      http_.add_header(value.empty() ? name + ";" : fmt::format("{}: {}", name, value));
     }
     for (const char* own : {"accept", "content-type", "expect"}) {
-      if (!header_value(headers, own)) add_line(fmt::format("{}:", own));
+      if (!header_value(headers, own)) http_.add_header(fmt::format("{}:", own));
     }
-    set(CURLOPT_HTTPHEADER, lines_.get());
-    set(CURLOPT_URL,
+    http_.set(
+        CURLOPT_URL,
         fmt::format("{}://{}/", request_.secure ? "https" : "http", request_.authority()).c_str());
-    set(CURLOPT_REQUEST_TARGET, request_.target.c_str());
-    set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
-    set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+    http_.set(CURLOPT_REQUEST_TARGET, request_.target.c_str());
+    http_.set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
+    http_.set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
     if (request_.method == "HEAD") {
-      set(CURLOPT_NOBODY, 1L);
+      http_.set(CURLOPT_NOBODY, 1L);
     } else if (has_body) {
-      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
-      set(CURLOPT_POSTFIELDS, request_.body.data());
+      http_.set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+      http_.set(CURLOPT_POSTFIELDS, request_.body.data());
     }
-  }
-
-  void add_line(const std::string& line) {
-    lines_.reset(curl_slist_append(lines_.release(), line.c_str()));
   }
 
   // libcurl has resolved the name, and is about to connect to this very address.
@@ -140,9 +121,7 @@ class Upstream::Transfer final : public Responder {
       head_complete_ = reply_.status >= 200;
       if (!head_complete_) reply_ = {.status = 0};
     } else if (reply_.status == 0) {
-      long status = 0;
-      curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
-      reply_.status = static_cast<unsigned>(status);
+      reply_.status = static_cast<unsigned>(http_.get<long>(CURLINFO_RESPONSE_CODE));
       reply_.phrase = line.substr(std::min(line.size(), phrase_offset));
     } else if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
       HttpHeader header{std::string(line.substr(0, colon)),
@@ -165,18 +144,15 @@ class Upstream::Transfer final : public Responder {
   // Returns whether a whole piece, or the end, came before the deadline.
   bool fill(Clock::time_point deadline) {
     if (!has_whole_piece() && std::exchange(held_up_, false)) {
-      const CURLcode code = curl_easy_pause(easy_.get(), CURLPAUSE_CONT);
+      const CURLcode code = http_.resume();
       if (code != CURLE_OK && !result_) end(code);
     }
     for (bool active = true;;) {
-      upstream_.advance();
+      upstream_.client_.advance();
       if (result_ || has_whole_piece()) return true;
       const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
       if (left.count() <= 0 && (!active || -left > upstream_.patience_)) return false;
-      int events = 0;
-      check(curl_multi_poll(upstream_.multi_.get(), nullptr, 0,
-                            static_cast<int>(std::max<int64_t>(left.count(), 0)), &events));
-      active = events > 0;
+      active = upstream_.client_.wait(std::max(left, std::chrono::milliseconds(0)));
     }
   }
 
@@ -240,8 +216,6 @@ class Upstream::Transfer final : public Responder {
   HttpRequest request_;
   bool keeps_alive_;
   Scrubber scrubber_;
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> lines_{nullptr, curl_slist_free_all};
-  std::unique_ptr<CURL, void (*)(CURL*)> easy_{curl_easy_init(), curl_easy_cleanup};
 
   const std::vector<IpAddress> own_addresses_ = own_addresses();
   std::optional<std::string> refusal_;
@@ -256,30 +230,16 @@ class Upstream::Transfer final : public Responder {
   bool head_sent_ = false;
   Framing framing_ = Framing::as_it_came;
   std::optional<Clock::time_point> paused_at_;
+
+  HttpTransfer http_{upstream_.client_};  // last, so that it ends before all that its callbacks use
 };
 
 Upstream::Upstream(const Access& access, std::vector<Credential> credentials,
                    std::chrono::milliseconds patience)
-    : access_(access),
-      credentials_(std::move(credentials)),
-      patience_(patience),
-      multi_(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_multi_init() : nullptr,
-             curl_multi_cleanup) {
-  if (!multi_) throw HostError("cannot start libcurl");
-}
+    : access_(access), credentials_(std::move(credentials)), patience_(patience) {}
 
 std::unique_ptr<Responder> Upstream::send(HttpRequest request, bool keeps_alive) {
   return std::make_unique<Transfer>(*this, std::move(request), keeps_alive);
-}
-
-void Upstream::advance() {
-  int count = 0;
-  check(curl_multi_perform(multi_.get(), &count));
-  while (const CURLMsg* ended = curl_multi_info_read(multi_.get(), &count)) {
-    void* transfer = nullptr;
-    curl_easy_getinfo(ended->easy_handle, CURLINFO_PRIVATE, &transfer);
-    static_cast<Transfer*>(transfer)->end(ended->data.result);
-  }
 }
 
 }  // namespace reprise

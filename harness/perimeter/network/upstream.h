@@ -1,6 +1,7 @@
-// Requests to real servers, by libcurl. Nothing runs between calls, and there is no thread.
+// Requests to real servers. Nothing runs between calls, and there is no thread.
 #pragma once
 
+#include "harness/host/http_client.h"
 #include "harness/perimeter/network/access.h"
 #include "harness/perimeter/network/credential.h"
 #include "harness/perimeter/network/responder.h"
@@ -20,12 +21,10 @@ class Upstream {
  private:
   class Transfer;
 
-  void advance();
-
   const Access& access_;
   std::vector<Credential> credentials_;
   std::chrono::milliseconds patience_;
-  std::shared_ptr<void> multi_;
+  HttpClient client_;
 };
 
 }  // namespace reprise
