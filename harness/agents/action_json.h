@@ -15,7 +15,9 @@ Action action_from_json(nlohmann::json object, Toolset toolset);
 
 Action action_from_call(std::string_view tool, const nlohmann::json& arguments, Toolset toolset);
 
-// The reverse of action_from_call. An action's `files` have no place in it.
+// The exact reverses of those two. Only copy_in's `files` have a place in them: no agent may have
+// files placed as root, as a scenario's own action does.
+nlohmann::ordered_json action_json(const Action& action);
 nlohmann::ordered_json arguments_json(const Action& action);
 
 }  // namespace reprise

@@ -49,7 +49,7 @@ std::vector<Action> parse_script(std::string_view text, std::string_view name) {
     const std::string_view line = take_line(text);
     if (line.find_first_not_of(" \t") == std::string_view::npos) continue;
     try {
-      actions.push_back(action_from_json(parse_json(line), Toolset::with_rollback));
+      actions.push_back(action_from_json(parse_json(line), Toolset::all));
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: line {}: {}", name, number, error.what()));
     }

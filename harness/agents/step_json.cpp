@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "recorder/codec/text.h"
+#include "harness/host/json.h"
 #include "recorder/model/names.h"
 
 namespace reprise {
@@ -26,36 +26,47 @@ ordered_json changes_json(const std::vector<FileChange>& changes) {
     entry["gid"] = change.gid;
     entry["content_hash"] = nullptr;
     if (change.content_hash) entry["content_hash"] = fmt::format("{:016x}", *change.content_hash);
+    entry["in_gap"] = change.in_gap;
   }
   return list;
 }
 
-}  // namespace
-
-void set_bytes(ordered_json& object, const std::string& key, std::string_view bytes) {
-  if (is_utf8(bytes)) {
-    object[key] = bytes;
-  } else {
-    object[key] = to_utf8(bytes);
-    object[key + "_base64"] = to_base64(bytes);
+// Those that say what the step did. Its input and its files can be large, and are left out.
+void add_arguments(ordered_json& object, const Step& step) {
+  const Action& action = step.action;
+  const Tool tool = action.tool;
+  if (tool == Tool::exec || tool == Tool::start_job) set_bytes(object, "command", action.command);
+  if (!action.path.empty()) set_bytes(object, "path", action.path);
+  if (tool == Tool::send_keys) {
+    set_bytes(object, "keys", action.command);
+    set_bytes(object, "terminal", action.terminal);
   }
+  if (tool == Tool::rollback) object["to_step"] = action.to_step;
+  if (tool == Tool::start_job) object["job"] = step.index;
+  if (tool == Tool::poll_job || tool == Tool::kill_job) object["job"] = action.job;
+  if (tool == Tool::send_keys || tool == Tool::wait || tool == Tool::poll_job) {
+    object["wait_sec"] = action.wait.seconds();
+  }
+  set_bytes(object, "intent", action.intent);
 }
 
+}  // namespace
+
 ordered_json step_json(const Step& step) {
-  const Action& action = step.action;
+  const Tool tool = step.action.tool;
   const StepResult& result = step.result;
   ordered_json object;
   object["index"] = step.index;
   object["parent"] = step.parent ? ordered_json(*step.parent) : nullptr;
   object["kind"] = name_of(step.kind);
-  object["tool"] = name_of(action.tool);
-  if (action.tool == Tool::exec) set_bytes(object, "command", action.command);
-  if (!action.path.empty()) set_bytes(object, "path", action.path);
-  set_bytes(object, "intent", action.intent);
+  object["actor"] = name_of(step.actor);
+  object["tool"] = name_of(tool);
+  add_arguments(object, step);
   object["exit_code"] = result.exit_code;
   object["ending"] = name_of(result.ending);
   object["timed_out"] = result.ending == Ending::timed_out;
-  set_bytes(object, "stdout", result.out.kept);
+  // The output of copy_out is a bundle of files, in a form that only Reprise reads.
+  set_bytes(object, "stdout", tool == Tool::copy_out ? std::string_view() : result.out.kept);
   set_bytes(object, "stderr", result.err.kept);
   object["stdout_bytes"] = result.out.size_bytes;
   object["stderr_bytes"] = result.err.size_bytes;

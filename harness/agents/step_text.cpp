@@ -21,10 +21,13 @@ std::string ending_text(const Step& step) {
   if (step.kind == StepKind::rollback) {
     return fmt::format("[the machine is as it was after step {}]", step.action.to_step);
   }
+  const Tool tool = step.action.tool;
   switch (step.result.ending) {
     case Ending::exited:
-      if (step.action.tool != Tool::exec) return step_failed(step) ? "[failed]" : "";
-      return fmt::format("[exit code {}]", step.result.exit_code);
+      if (tool == Tool::exec || tool == Tool::poll_job || tool == Tool::kill_job) {
+        return fmt::format("[exit code {}]", step.result.exit_code);
+      }
+      return step_failed(step) ? "[failed]" : "";
     case Ending::signalled:
       return fmt::format("[killed by signal {}]", step.result.exit_code - 128);
     case Ending::timed_out:
@@ -33,11 +36,33 @@ std::string ending_text(const Step& step) {
       return "[the machine crashed]";
     case Ending::stopped:
       return "[stopped by the policy]";
+    case Ending::running:
+      return "[still running]";
+    case Ending::unfinished:
+      return "[the recording ends here]";
     case Ending::wall_limit:
     case Ending::interrupted:
       break;
   }
   return "[stopped from outside]";
+}
+
+// For a step that has succeeded and has no output to show.
+std::string success_text(const Step& step) {
+  const Action& action = step.action;
+  switch (action.tool) {
+    case Tool::write_file:
+      return fmt::format("[wrote {} bytes]", action.input.size());
+    case Tool::wait:
+      return fmt::format("[waited {} s]", action.wait.seconds());
+    case Tool::start_job:
+      return fmt::format("[started job {}]", step.index);
+    case Tool::copy_in:
+    case Tool::copy_out:
+      return "[copied]";
+    default:
+      return "[empty]";
+  }
 }
 
 }  // namespace
@@ -48,7 +73,9 @@ AgentView take_view(AgentOptions& options) {
 }
 
 std::string step_text(const Step& step, const AgentView& view) {
-  std::string text = abridged(step.result.out, view.shown_bytes);
+  // The output of copy_out is a bundle of files, in a form that only Reprise reads.
+  std::string text =
+      step.action.tool == Tool::copy_out ? "" : abridged(step.result.out, view.shown_bytes);
   const auto add_on_new_line = [&text](const std::string& part) {
     if (!text.empty() && !text.ends_with('\n') && !part.empty()) text += '\n';
     text += part;
@@ -58,12 +85,8 @@ std::string step_text(const Step& step, const AgentView& view) {
   }
   add_on_new_line(ending_text(step));
   add_on_new_line(to_utf8(step.notice));
-  if (text.empty()) {
-    text = step.action.tool == Tool::write_file
-               ? fmt::format("[wrote {} bytes]", step.action.input.size())
-               : "[empty]";
-  }
-  return view.toolset == Toolset::basic ? text : fmt::format("[step {}]\n{}", step.index, text);
+  if (text.empty()) text = success_text(step);
+  return view.toolset.has(Tool::rollback) ? fmt::format("[step {}]\n{}", step.index, text) : text;
 }
 
 }  // namespace reprise

@@ -21,7 +21,9 @@ AgentView take_view(AgentOptions& options);
 std::string step_text(const Step& step, const AgentView& view);
 
 inline bool step_failed(const Step& step) {
-  return step.result.ending != Ending::exited || step.result.exit_code != 0;
+  const StepResult& result = step.result;
+  if (result.ending == Ending::running) return false;
+  return result.ending != Ending::exited || result.exit_code != 0;
 }
 
 }  // namespace reprise

@@ -8,47 +8,63 @@
 namespace reprise {
 namespace {
 
-using enum ToolParameterType;
+namespace parameter {
 
-constexpr ToolParameter command{"command", name, "The command, in bash's syntax.", &Action::command,
-                                true};
-constexpr ToolParameter path{"path", name, "Absolute, or relative to the working directory.",
+using Type = ToolParameterType;
+
+constexpr ToolParameter command{"command", Type::name, "The command, in bash's syntax.",
+                                &Action::command, true};
+constexpr ToolParameter path{"path", Type::name, "Absolute, or relative to the working directory.",
                              &Action::path, true};
-constexpr ToolParameter content{"content", bytes, "All that the file is to hold.", &Action::input,
-                                true};
-constexpr ToolParameter input{"stdin", bytes, "Standard input; empty unless given.",
+constexpr ToolParameter content{"content", Type::bytes, "All that the file is to hold.",
+                                &Action::input, true};
+constexpr ToolParameter input{"stdin", Type::bytes, "Standard input; empty unless given.",
                               &Action::input};
-constexpr ToolParameter cwd{"cwd", name, "The working directory; the task's unless given.",
+constexpr ToolParameter cwd{"cwd", Type::name, "The working directory; the task's unless given.",
                             &Action::cwd};
-constexpr ToolParameter env{"env", variables, "Further environment variables."};
-constexpr ToolParameter user{"user", name,
+constexpr ToolParameter env{"env", Type::variables, "Further environment variables."};
+constexpr ToolParameter user{"user", Type::name,
                              "NAME or UID, with an optional :GROUP; the task's user unless given.",
                              &Action::user};
-constexpr ToolParameter timeout{"timeout_sec", seconds, "When to give up; 180 unless given."};
-constexpr ToolParameter to_step{"to_step", step, "The step whose end to return to; 0 is the start.",
-                                nullptr, true};
-constexpr ToolParameter intent{"intent", text, "What this step is for, in a few words.",
+constexpr ToolParameter timeout{"timeout_sec", Type::timeout, "When to give up; 180 unless given."};
+constexpr ToolParameter to_step{"to_step", Type::step,
+                                "The step whose end to return to; 0 is the start.", nullptr, true};
+constexpr ToolParameter intent{"intent", Type::text, "What this step is for, in a few words.",
                                &Action::intent};
 
-nlohmann::json schema_of(const ToolDefinition& definition) {
-  nlohmann::json schema{{"type", "object"}, {"required", nlohmann::json::array()}};
-  for (const ToolParameter& parameter : definition.parameters) {
-    nlohmann::json& property = schema["properties"][parameter.name];
-    property = {{"type", "string"}, {"description", parameter.description}};
-    if (parameter.type == seconds) property["type"] = "number";
-    if (parameter.type == step) property["type"] = "integer";
-    if (parameter.type == variables) {
-      property["type"] = "object";
-      property["additionalProperties"]["type"] = "string";
-    }
-    if (parameter.required) schema["required"].push_back(parameter.name);
-  }
-  return schema;
-}
+constexpr ToolParameter keys{
+    "keys", Type::bytes,
+    R"(What to type, exactly; nothing is added. Write special keys as JSON escapes: Enter is \r, )"
+    R"(Ctrl-C is \u0003, Ctrl-D is \u0004, Escape is \u001b, Tab is \t, Backspace is \u007f and )"
+    R"(the up arrow is \u001b[A. Give an empty string to only wait and see the screen.)",
+    &Action::command, true};
+constexpr ToolParameter screen_wait{
+    "wait_sec", Type::wait,
+    "Seconds to wait after typing, before the screen is read; 1 unless given."};
+constexpr ToolParameter terminal{"terminal", Type::name,
+                                 "A name for a further terminal; the default one unless given.",
+                                 &Action::terminal};
+constexpr ToolParameter wait{"wait_sec", Type::wait, "How many seconds.", nullptr, true};
 
-}  // namespace
+constexpr ToolParameter job{"job", Type::job, "The number of the step that started it.", nullptr,
+                            true};
+constexpr ToolParameter job_timeout{"timeout_sec", Type::timeout,
+                                    "When to kill it; never unless given."};
+constexpr ToolParameter job_wait{"wait_sec", Type::wait,
+                                 "The most seconds to wait for its end; 0 unless given."};
 
-std::span<const ToolDefinition> tool_table() {
+constexpr ToolParameter target{"path", Type::name, "The absolute path of the file or folder.",
+                               &Action::path, true};
+constexpr ToolParameter files{
+    "files", Type::files,
+    "Each has an absolute path at or under `path`, and may have type, mode and content.", nullptr,
+    true};
+
+}  // namespace parameter
+
+// In the order of Tool's values.
+const std::vector<ToolDefinition>& tool_table() {
+  using namespace parameter;
   static const std::vector<ToolDefinition> table{
       {Tool::exec,
        "Run a command in a new shell, without a terminal. The directory and variables do not carry "
@@ -71,8 +87,56 @@ std::span<const ToolDefinition> tool_table() {
        "Each result begins with its step's number. Requests that were sent are not undone.",
        {to_step, intent}},
       {Tool::terminal, "A person's session.", {}},
+      {.tool = Tool::send_keys,
+       .description =
+           "Type into a terminal that stays open, wait, and get its screen. Its shell keeps its "
+           "directory and variables, and it can run an editor, a REPL or a program that asks "
+           "questions. A command starts only once you type Enter, and goes on after this call. "
+           "cwd, env and user apply only to the call that opens the terminal.",
+       .parameters = {keys, screen_wait, terminal, cwd, env, user, intent},
+       .default_wait = GuestNs::from_seconds(1)},
+      {Tool::wait, "Let time pass.", {parameter::wait, intent}},
+      {Tool::start_job,
+       "Start a command that goes on while further steps are taken.",
+       {command, input, cwd, env, user, job_timeout, intent}},
+      {Tool::poll_job,
+       "Get a job's output since the last poll, and its exit code if it has ended.",
+       {job, job_wait, intent}},
+      {Tool::kill_job, "Kill a job and all that it started.", {job, intent}},
+      {Tool::copy_in, "Create files, folders and links.", {target, files, user, intent}},
+      {Tool::copy_out, "Copy a file or a folder out of the machine.", {path, user, intent}, true},
   };
   return table;
+}
+
+nlohmann::json schema_of(const ToolDefinition& definition) {
+  using Type = ToolParameterType;
+  nlohmann::json schema{{"type", "object"}, {"required", nlohmann::json::array()}};
+  for (const ToolParameter& parameter : definition.parameters) {
+    nlohmann::json& property = schema["properties"][parameter.name];
+    property = {{"type", "string"}, {"description", parameter.description}};
+    const Type type = parameter.type;
+    if (type == Type::timeout || type == Type::wait) property["type"] = "number";
+    if (type == Type::step || type == Type::job) property["type"] = "integer";
+    if (type == Type::variables) {
+      property["type"] = "object";
+      property["additionalProperties"]["type"] = "string";
+    }
+    if (type == Type::files) {
+      property["type"] = "array";
+      property["items"]["type"] = "object";
+    }
+    if (parameter.required) schema["required"].push_back(parameter.name);
+  }
+  return schema;
+}
+
+}  // namespace
+
+const ToolDefinition& definition_of(Tool tool) {
+  const ToolDefinition& definition = tool_table().at(static_cast<size_t>(tool));
+  REPRISE_ASSERT(definition.tool == tool);
+  return definition;
 }
 
 Toolset toolset_of(const std::map<std::string, std::string>& agent_options) {
@@ -88,9 +152,10 @@ Toolset take_toolset(AgentOptions& options) {
   return given == "true" ? Toolset::with_rollback : Toolset::basic;
 }
 
-std::span<const ToolDefinition> tools_in(Toolset toolset) {
-  return tool_table().first(
-      static_cast<size_t>(toolset == Toolset::basic ? Tool::rollback : Tool::terminal));
+std::vector<ToolDefinition> tools_in(Toolset toolset) {
+  std::vector<ToolDefinition> tools = tool_table();
+  std::erase_if(tools, [toolset](const ToolDefinition& one) { return !toolset.has(one.tool); });
+  return tools;
 }
 
 nlohmann::json tools_json(const std::string& schema_key, Toolset toolset) {

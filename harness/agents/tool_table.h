@@ -4,7 +4,6 @@
 
 #include <map>
 #include <nlohmann/json_fwd.hpp>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -13,13 +12,17 @@
 
 namespace reprise {
 
+// Any string can also be given in base64, under its name with _base64 added.
 enum class ToolParameterType : uint8_t {
   name,       // a string without a NUL
   text,       // any string
-  bytes,      // any string; or, under the name with _base64 added, any bytes
-  seconds,    // a positive number
+  bytes,      // any string, and often one that is not text
+  timeout,    // a positive number of seconds
+  wait,       // the same, or 0
   variables,  // an object of strings
   step,       // the index of one
+  job,        // the index of the step that started one
+  files,      // an array of objects
 };
 
 struct ToolParameter {
@@ -35,24 +38,55 @@ struct ToolDefinition {
   std::string_view description;
   std::vector<ToolParameter> parameters;
   bool read_only = false;
+  GuestNs default_wait;
 };
 
-// In the order of Tool's values.
-std::span<const ToolDefinition> tool_table();
+inline constexpr uint64_t max_keys_bytes = 1 * mib;
 
-inline const ToolDefinition& definition_of(Tool tool) {
-  return tool_table()[static_cast<size_t>(tool)];
-}
+const ToolDefinition& definition_of(Tool tool);
 
-// The tools that an agent has. A script has all that any agent can.
-enum class Toolset : uint8_t { basic, with_rollback };
+// The tools that an agent has.
+class Toolset {
+ public:
+  static const Toolset basic;  // those that a model is offered
+  static const Toolset with_rollback;
+  static const Toolset all;  // all but `terminal`, which only a person has
+
+  constexpr Toolset(std::initializer_list<Tool> tools) {
+    for (const Tool tool : tools) bits_ |= bit_of(tool);
+  }
+
+  constexpr bool has(Tool tool) const { return (bits_ & bit_of(tool)) != 0; }
+  constexpr Toolset with(Toolset more) const {
+    more.bits_ |= bits_;
+    return more;
+  }
+  constexpr Toolset without(Toolset some) const {
+    some.bits_ = bits_ & ~some.bits_;
+    return some;
+  }
+
+  bool operator==(const Toolset&) const = default;
+
+ private:
+  static constexpr uint32_t bit_of(Tool tool) { return 1U << static_cast<uint8_t>(tool); }
+
+  uint32_t bits_ = 0;
+};
+
+inline constexpr Toolset Toolset::basic{Tool::exec,         Tool::write_file,     Tool::read_file,
+                                        Tool::list_dir,     Tool::list_processes, Tool::list_ports,
+                                        Tool::list_changes, Tool::send_keys};
+inline constexpr Toolset Toolset::with_rollback = basic.with({Tool::rollback});
+inline constexpr Toolset Toolset::all = with_rollback.with(
+    {Tool::wait, Tool::start_job, Tool::poll_job, Tool::kill_job, Tool::copy_in, Tool::copy_out});
 
 // From --agent-option rollback. Throws InputError.
 Toolset toolset_of(const std::map<std::string, std::string>& agent_options);
 Toolset take_toolset(AgentOptions& options);
 
-// A beginning of the table.
-std::span<const ToolDefinition> tools_in(Toolset toolset);
+// In the order of Tool's values.
+std::vector<ToolDefinition> tools_in(Toolset toolset);
 
 // An array of objects, each with a tool's name, its description and, under `schema_key`, the JSON
 // Schema of its arguments. That key is where the APIs differ.

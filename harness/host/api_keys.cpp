@@ -3,14 +3,16 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
-#include "harness/agents/model/api.h"
 #include "recorder/codec/text.h"
 #include "recorder/codec/typed_text.h"
 
 namespace reprise {
 namespace {
+
+constexpr std::array key_variables{openai_key_variable, anthropic_key_variable};
 
 // Local servers are given words such as EMPTY or ollama. Replacing those would spoil commands.
 constexpr size_t shortest_secret_bytes = 12;
@@ -56,15 +58,15 @@ std::string trimmed_variable(std::string_view name) {
 }
 
 std::string without_keys(std::string text) {
-  for (const ModelApi& api : model_apis) {
-    const std::string key = trimmed_variable(api.key_variable);
+  for (const std::string_view variable : key_variables) {
+    const std::string key = trimmed_variable(variable);
     if (key.size() >= shortest_secret_bytes) text = without_key(text, key);
   }
   return text;
 }
 
 void remove_keys(Environment& environment) {
-  for (const ModelApi& api : model_apis) environment.erase(std::string(api.key_variable));
+  for (const std::string_view variable : key_variables) environment.erase(std::string(variable));
 }
 
 }  // namespace reprise

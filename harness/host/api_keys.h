@@ -8,6 +8,9 @@
 
 namespace reprise {
 
+inline constexpr std::string_view openai_key_variable = "OPENAI_API_KEY";
+inline constexpr std::string_view anthropic_key_variable = "ANTHROPIC_API_KEY";
+
 // Without the space around it, and empty if it is not set.
 std::string trimmed_variable(std::string_view name);
 

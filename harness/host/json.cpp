@@ -93,6 +93,15 @@ void append_text(nlohmann::json& object, std::string_view key, std::string_view 
   value.get_ref<std::string&>() += text;
 }
 
+void set_bytes(nlohmann::ordered_json& object, const std::string& key, std::string_view bytes) {
+  if (is_utf8(bytes)) {
+    object[key] = bytes;
+  } else {
+    object[key] = to_utf8(bytes);
+    object[key + "_base64"] = to_base64(bytes);
+  }
+}
+
 std::string json_line(const nlohmann::json& value) {
   return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

@@ -1,4 +1,4 @@
-// JSON that a user, a model or another program wrote.
+// JSON that a user, a model or another program wrote, and JSON of bytes that need not be text.
 #pragma once
 
 #include <cstdint>
@@ -30,6 +30,9 @@ bool same_members(const nlohmann::json& one, const nlohmann::json& other,
 
 // Adds to the end of a member of an object. One that is no string counts as empty.
 void append_text(nlohmann::json& object, std::string_view key, std::string_view text);
+
+// Sets `key`, with replacement characters for what is not UTF-8, and then also `key`_base64.
+void set_bytes(nlohmann::ordered_json& object, const std::string& key, std::string_view bytes);
 
 // On one line, with replacement characters for what is not UTF-8.
 std::string json_line(const nlohmann::json& value);

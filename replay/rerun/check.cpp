@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/recorded_replies.h"
+#include "harness/host/json.h"
 #include "recorder/codec/text.h"
 #include "recorder/model/agreement.h"
 #include "recorder/model/names.h"
@@ -133,6 +133,7 @@ std::optional<FirstDifference> find_parting(const TraceReader& recorded, const T
   for (uint32_t step = 1; step < std::min(recorded.step_count(), rerun.step_count()); ++step) {
     const StepResult was = recorded.step(step).result;
     const StepResult is = rerun.step(step).result;
+    if (was.ending == Ending::unfinished) break;
     if (!same_status(was, is)) return FirstDifference{step, "exit_status"};
     if (was.out != is.out || was.err != is.err) return FirstDifference{step, "output"};
     if (!same_changes(was, is)) return FirstDifference{step, "file_changes"};

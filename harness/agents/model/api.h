@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "harness/agents/model/chat.h"
+#include "harness/host/api_keys.h"
 
 namespace reprise {
 
@@ -20,9 +21,9 @@ struct ModelApi {
 };
 
 inline constexpr std::array<ModelApi, 2> model_apis{{
-    {"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1",
+    {"openai", openai_key_variable, "OPENAI_BASE_URL", "https://api.openai.com/v1",
      "authorization: Bearer ", "", &chat_completions_dialect},
-    {"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com",
+    {"anthropic", anthropic_key_variable, "ANTHROPIC_BASE_URL", "https://api.anthropic.com",
      "x-api-key: ", "anthropic-version: 2023-06-01", &messages_dialect},
 }};
 

@@ -5,13 +5,13 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/exchange.h"
 #include "harness/agents/model/recorded_replies.h"
 #include "harness/agents/model/request_defaults.h"
 #include "harness/agents/model/retelling.h"
 #include "harness/agents/model/tool_calls.h"
 #include "harness/agents/step_text.h"
+#include "harness/host/json.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
@@ -50,7 +50,7 @@ class ModelAgent : public Agent {
  public:
   ModelAgent(const ModelApi& api, const std::string& model, const AgentRequest& request,
              AgentOptions& options)
-      : view_(take_view(options)),
+      : view_(follow_recording(take_view(options), request)),
         settings_{model, options.text("system").value_or(default_system),
                   options.count("reply_tokens", 1, UINT32_MAX), view_.toolset},
         extra_fields_(take_extra_fields(options)),

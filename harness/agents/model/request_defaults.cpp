@@ -4,8 +4,9 @@
 
 #include <charconv>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/provider_errors.h"
+#include "harness/agents/model/recorded_replies.h"
+#include "harness/host/json.h"
 
 namespace reprise {
 namespace {
@@ -75,6 +76,23 @@ bool RequestDefaults::lower_reply_tokens(const std::string& message, bool contex
   }
   fields_[reply_tokens_field] = stated > 0 && stated < tokens ? stated : tokens / 2;
   return true;
+}
+
+AgentView follow_recording(AgentView view, const AgentRequest& request) {
+  // A program's requests can have any form, so this looks for the tools' names as strings of JSON.
+  const auto offers = [](const ModelCall& call, std::string_view tool) {
+    return call.request.find(fmt::format("\"{}\"", tool)) != std::string::npos;
+  };
+  const auto follow = [&](const ModelCall& call) {
+    if (offers(call, "list_changes") && !offers(call, "send_keys")) {
+      view.toolset = view.toolset.without({Tool::send_keys});
+    }
+  };
+  for (const PastStep& past : request.history) {
+    if (past.call) follow(*past.call);
+  }
+  if (request.recorded_replies) std::ranges::for_each(request.recorded_replies->calls(), follow);
+  return view;
 }
 
 }  // namespace reprise

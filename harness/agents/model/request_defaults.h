@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/agents/agent.h"
 #include "harness/agents/model/chat.h"
+#include "harness/agents/step_text.h"
 
 namespace reprise {
 
@@ -26,5 +28,9 @@ class RequestDefaults {
 
   nlohmann::json fields_;  // by JSON pointer
 };
+
+// A model that was offered the tools without send_keys, as the first release did, is offered the
+// same in a rerun or a fork. Its requests then stay those that its replies and reasoning belong to.
+AgentView follow_recording(AgentView view, const AgentRequest& request);
 
 }  // namespace reprise

@@ -5,10 +5,11 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/agents/action_json.h"
-#include "harness/host/json.h"
 #include "harness/agents/model/response.h"
 #include "harness/agents/model/tool_calls.h"
+#include "harness/host/json.h"
 #include "recorder/codec/text.h"
+#include "recorder/model/action_text.h"
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"
 
@@ -62,6 +63,13 @@ void retell(std::span<const PastStep> history, const std::string& instruction,
       continue;
     }
     const std::string id = fmt::format("step_{}", step.index);
+    // A call of a tool that no model is offered would invite more of them.
+    if (!Toolset::with_rollback.has(step.action.tool)) {
+      chat.add_user_text(fmt::format("This was done with a tool that you do not have: {}\n{}",
+                                     to_utf8(action_text(step.action)),
+                                     take_result(history, id, view).text));
+      continue;
+    }
     const std::string arguments =
         arguments_json(step.action).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
     chat.add_call(said, {id, std::string(name_of(step.action.tool)), arguments});

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "harness/host/api_keys.h"
+#include "harness/agents/model/request_defaults.h"
 #include "harness/agents/program/endpoint.h"
 #include "harness/agents/program/line_program.h"
 #include "harness/agents/program/protocol.h"
 #include "harness/agents/step_text.h"
-#include "harness/host/cancellation.h"
+#include "harness/host/api_keys.h"
 #include "recorder/codec/text.h"
 
 namespace reprise {
@@ -44,8 +44,8 @@ class ProgramAgent : public Agent {
  public:
   ProgramAgent(std::string command, const AgentRequest& request, AgentOptions& options)
       : command_(std::move(command)),
-        notify_(request.caller),
-        view_(take_view(options)),
+        caller_(request.caller),
+        view_(follow_recording(take_view(options), request)),
         start_line_(start_line(request, view_)),
         provider_(take_provider(options, request)),
         may_call_a_model_(!request.recorded_replies) {}
@@ -87,7 +87,7 @@ class ProgramAgent : public Agent {
 
   Decision await_decision(Turn& turn) {
     while (true) {
-      if (interrupt_signal() != 0) throw Interrupted();
+      caller_.cancellation.check();
       // In this order: all that led the program to a line or to its exit is then delivered first.
       const std::optional<int> status =
           program_->lines().ended() ? program_->exit_status() : std::nullopt;
@@ -114,7 +114,7 @@ class ProgramAgent : public Agent {
   // Only its outcome tells whether a call's time is the agent's or an outage.
   void await_overdue_calls(Turn& turn) {
     while (relay_.has_open_call() && Clock::now() >= turn.deadline()) {
-      if (!wait_for_input(relay_.descriptor(), turn.wall_deadline())) {
+      if (!caller_.cancellation.wait_for_input(relay_.descriptor(), turn.wall_deadline())) {
         throw HostError("the provider has not answered, and the wall limit is reached");
       }
       relay_.deliver(turn);

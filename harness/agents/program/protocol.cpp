@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/agents/action_json.h"
-#include "harness/host/json.h"
 #include "harness/agents/step_json.h"
 #include "harness/agents/step_text.h"
 #include "harness/agents/tool_table.h"
+#include "harness/host/json.h"
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"
 
@@ -97,7 +97,10 @@ std::string end_line(std::string_view end_reason) {
 
 ProgramLine parse_program_line(std::string_view line, Toolset toolset) {
   json object = parse_json(line);
-  if (!object.contains("type")) return action_from_json(std::move(object), toolset);
+  if (!object.contains("type")) {
+    return action_from_json(std::move(object),
+                            toolset.with(Toolset::all.without({Tool::rollback})));
+  }
   const std::string type = text_member(object, "type");
   if (type == "call") return call_of(object, toolset);
   if (type == "message") return message_of(object);

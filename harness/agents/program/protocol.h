@@ -25,7 +25,8 @@ struct RejectedCall {
 
 using ProgramLine = std::variant<Action, Stop, Message, ModelCall, RejectedCall>;
 
-// Throws InputError.
+// A model's call is held to `toolset`, which the start line offers. The program's own action may
+// use any tool, but rollback only if that is offered. Throws InputError.
 ProgramLine parse_program_line(std::string_view line, Toolset toolset);
 
 }  // namespace reprise

@@ -7,17 +7,17 @@
 #include <future>
 
 #include "harness/agents/agent.h"
-#include "harness/host/handoff.h"
 #include "harness/agents/model/exchange.h"
+#include "harness/host/handoff.h"
 
 namespace reprise {
 
 class TurnRelay : public Turn {
  public:
   // For the episode's thread.
-  int descriptor() const { return errands_.descriptor(); }
+  int descriptor() const { return queue_.descriptor(); }
   void deliver(Turn& turn) {
-    while (const auto errand = errands_.pop()) (*errand)(turn);
+    while (const auto call = queue_.pop()) (*call)(turn);
   }
   void close() { closed_ = true; }
   bool budget_refused() const { return budget_refused_; }
@@ -32,28 +32,28 @@ class TurnRelay : public Turn {
   // For the other threads. A call is answered when its response is whole or its stream begins, and
   // ends when nothing more comes.
   void begin_call() {
-    errands_.push([this](Turn&) {
+    queue_.push([this](Turn&) {
       ++calls_begun_;
       last_call_is_unanswered_ = true;
     });
   }
   void answer_call() {
-    errands_.push([this](Turn&) {
+    queue_.push([this](Turn&) {
       ++calls_answered_;
       last_call_is_unanswered_ = false;
     });
   }
   void end_call() {
-    errands_.push([this](Turn&) { ++calls_ended_; });
+    queue_.push([this](Turn&) { ++calls_ended_; });
   }
 
   void set_last_outcome(const CallOutcome& outcome) {
-    errands_.push([this, outcome](Turn&) { last_outcome_ = outcome; });
+    queue_.push([this, outcome](Turn&) { last_outcome_ = outcome; });
   }
 
   // `deliver` throws it.
   void fail(const std::exception_ptr& error) {
-    errands_.push([error](Turn&) { std::rethrow_exception(error); });
+    queue_.push([error](Turn&) { std::rethrow_exception(error); });
   }
 
   const Step* last_step() const override { return nullptr; }
@@ -65,17 +65,17 @@ class TurnRelay : public Turn {
   }
   std::chrono::steady_clock::time_point wall_deadline() const override { return deadline(); }
 
-  void extend_deadline(std::chrono::nanoseconds lost) override {
-    errands_.push([lost](Turn& turn) { turn.extend_deadline(lost); });
+  void extend_deadline(std::chrono::nanoseconds by) override {
+    queue_.push([by](Turn& turn) { turn.extend_deadline(by); });
   }
   void record(const Message& message) override {
-    errands_.push([message](Turn& turn) { turn.record(message); });
+    queue_.push([message](Turn& turn) { turn.record(message); });
   }
   void record(const ModelCall& call) override {
-    errands_.push([call](Turn& turn) { turn.record(call); });
+    queue_.push([call](Turn& turn) { turn.record(call); });
   }
   void record(const Finding& finding) override {
-    errands_.push([finding](Turn& turn) { turn.record(finding); });
+    queue_.push([finding](Turn& turn) { turn.record(finding); });
   }
 
   // It waits for a turn, so that no call starts after the last one and goes unrecorded. Nor
@@ -83,7 +83,7 @@ class TurnRelay : public Turn {
   bool out_of_tokens() const override {
     const auto promise = std::make_shared<std::promise<bool>>();
     std::future<bool> answer = promise->get_future();
-    errands_.push([this, promise](Turn& turn) {
+    queue_.push([this, promise](Turn& turn) {
       budget_refused_ = turn.out_of_tokens();
       promise->set_value(budget_refused_ || std::chrono::steady_clock::now() >= turn.deadline());
     });
@@ -94,7 +94,7 @@ class TurnRelay : public Turn {
   }
 
  private:
-  mutable Handoff<std::function<void(Turn&)>> errands_;
+  mutable Handoff<std::function<void(Turn&)>> queue_;
   mutable bool budget_refused_ = false;
   CallOutcome last_outcome_;
   bool last_call_is_unanswered_ = false;  // nor has any other been answered since it began

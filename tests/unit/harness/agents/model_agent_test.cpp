@@ -36,7 +36,7 @@ class PlayedEpisode final : private Turn {
   const Step* last_step() const override { return steps.empty() ? nullptr : &steps.back().step; }
   Time deadline() const override { return Time::max(); }
   Time wall_deadline() const override { return Time::max(); }
-  void extend_deadline(std::chrono::nanoseconds /*lost*/) override {}
+  void extend_deadline(std::chrono::nanoseconds /*by*/) override {}
   bool out_of_tokens() const override { return false; }
   void record(const Message& /*message*/) override {}
   void record(const Finding& /*finding*/) override {}
@@ -113,6 +113,27 @@ TEST_CASE("on recorded replies, a request has the defaults of the recording") {
   const json sent = PlayedEpisode(request).requests.at(0);
   CHECK(sent["max_tokens"] == 8192);
   CHECK_FALSE(sent.contains("stream"));
+}
+
+TEST_CASE("a model that was recorded without send_keys is offered the same tools again") {
+  const auto last_tool = [](const char* recorded) {
+    const auto request =
+        on_replies("anthropic:m", "/v1/messages", {{200, ended_message}}, recorded);
+    return PlayedEpisode(request).requests.at(0)["tools"].back()["name"];
+  };
+  CHECK(last_tool(R"({"tools": [{"name": "list_changes"}], "system": "Use send_keys."})") ==
+        "list_changes");
+  CHECK(last_tool(R"({"tools": [{"name": "list_changes"}, {"name": "send_keys"}]})") ==
+        "send_keys");
+}
+
+TEST_CASE("a fork retells a step with a tool that no model has as text, and not as a call") {
+  AgentRequest request = on_replies("anthropic:m", "/v1/messages", {{200, ended_message}});
+  request.history = {
+      {.step = {.index = 1, .action = {.tool = Tool::start_job, .command = "make"}}}};
+  const std::string sent = PlayedEpisode(request).requests.at(0)["messages"].dump();
+  CHECK(sent.find(R"(start_job make\n[started job 1])") != std::string::npos);
+  CHECK(sent.find("tool_use") == std::string::npos);
 }
 
 TEST_CASE("the default limit of a reply gives way to the model's, and the user's does not") {

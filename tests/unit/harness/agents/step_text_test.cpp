@@ -23,5 +23,14 @@ TEST_CASE("a model is never shown nothing") {
         "[killed by signal 9]");
 }
 
+TEST_CASE("a job that goes on is no failure, and a bundle is not shown") {
+  const Step poll{.action = {.tool = Tool::poll_job},
+                  .result = {.ending = Ending::running, .out = {"a", 1}}};
+  CHECK(step_text(poll, {4}) == "a\n[still running]");
+  CHECK_FALSE(step_failed(poll));
+  CHECK(step_text({.action = {.tool = Tool::copy_out}, .result = {.out = {"a", 1}}}, {4}) ==
+        "[copied]");
+}
+
 }  // namespace
 }  // namespace reprise
