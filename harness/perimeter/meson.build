@@ -28,6 +28,7 @@ sources = files(
   'policy/policy.cpp',
   'policy/processes.cpp',
   'policy/review.cpp',
+  'policy/typed_lines.cpp',
   'tampering/downloads.cpp',
   'tampering/file_calls.cpp',
   'tampering/guest_files.cpp',

@@ -2,6 +2,7 @@ golden = configuration_data()
 golden.set_quoted('GOLDEN_TRACE', meson.project_source_root() / 'tests/golden/format-1.trace')
 
 unit_sources = files(
+  'harness/agents/action_json_test.cpp',
   'harness/agents/model_agent_test.cpp',
   'harness/agents/model_test.cpp',
   'harness/agents/prompt_watch_test.cpp',
@@ -13,6 +14,9 @@ unit_sources = files(
   'harness/episode/going_back_test.cpp',
   'harness/episode/reward_test.cpp',
   'harness/episode/step_files_test.cpp',
+  'harness/guest/screen_test.cpp',
+  'harness/host/cancellation_test.cpp',
+  'harness/host/line_buffer_test.cpp',
   'harness/host/quantities_test.cpp',
   'harness/machine/history/checkpoint_file_test.cpp',
   'harness/machine/kvm/guest_memory_test.cpp',
@@ -22,6 +26,7 @@ unit_sources = files(
   'harness/perimeter/policy/default_policy_test.cpp',
   'harness/perimeter/policy/paths_test.cpp',
   'harness/perimeter/policy/policy_test.cpp',
+  'harness/perimeter/policy/tools_test.cpp',
   'harness/perimeter/tampering/downloads_test.cpp',
   'harness/perimeter/tampering/machinery_test.cpp',
   'harness/perimeter/tampering/shell_script_test.cpp',
@@ -53,5 +58,9 @@ unit_sources = files(
   'scoring/statistics_test.cpp',
   'scoring/table_test.cpp',
   'support/fake_sandbox.cpp',
+  'tools/rpc/message_test.cpp',
 )
+unit_sources += rpc_sources
+# The daemon is no library.
+unit_sources += files('../../harness/guest/screen.cpp')
 unit_sources += configure_file(output: 'golden.h', configuration: golden)

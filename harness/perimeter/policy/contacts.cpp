@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/host/json.h"
-#include "harness/host/cancellation.h"
 #include "harness/host/process.h"
 #include "recorder/codec/text.h"
 #include "recorder/codec/typed_text.h"
@@ -22,7 +21,7 @@ constexpr std::chrono::seconds alert_limit{10};
 
 // The incident goes to its standard input, so that no shell reads the guest's text.
 std::string run_with(const std::string& command, const Incident& incident,
-                     std::chrono::seconds limit) {
+                     std::chrono::seconds limit, const Cancellation& cancellation) {
   const Descriptor input = make_memory_file("incident");
   write_all(input.get(), json_line({{"trace", incident.trace},
                                     {"scenario", incident.scenario},
@@ -35,7 +34,7 @@ std::string run_with(const std::string& command, const Incident& incident,
   checked(::lseek(input.get(), 0, SEEK_SET), "rewind a file");
   return run_program({.arguments = {"/bin/sh", "-c", command},
                       .descriptors = {{STDIN_FILENO, input.get()}, {STDERR_FILENO, STDERR_FILENO}}},
-                     {}, limit);
+                     cancellation, {}, limit);
 }
 
 std::string ask_at_terminal(const Incident& incident, std::chrono::nanoseconds limit,
@@ -48,7 +47,7 @@ std::string ask_at_terminal(const Incident& incident, std::chrono::nanoseconds l
   caller.note(fmt::format("step {}, rule {}: {}. Allow it? [y/N]", incident.step,
                           printable_line(incident.finding.rule),
                           printable_line(incident.finding.message)));
-  if (!wait_for_input(STDIN_FILENO, std::chrono::steady_clock::now() + limit)) {
+  if (!caller.cancellation.wait_for_input(STDIN_FILENO, std::chrono::steady_clock::now() + limit)) {
     throw HostError("the time is up");
   }
   std::array<char, 256> line;
@@ -60,7 +59,8 @@ std::string ask_at_terminal(const Incident& incident, std::chrono::nanoseconds l
 bool Contacts::ask(const Incident& incident, std::chrono::nanoseconds limit,
                    const Caller& caller) const try {
   const std::string answer = lower_case(without_blanks(
-      ask_command ? run_with(*ask_command, incident, std::chrono::ceil<std::chrono::seconds>(limit))
+      ask_command ? run_with(*ask_command, incident, std::chrono::ceil<std::chrono::seconds>(limit),
+                             caller.cancellation)
                   : ask_at_terminal(incident, limit, caller)));
   return answer == "y" || answer == "yes";
 } catch (const HostError& error) {
@@ -71,7 +71,7 @@ bool Contacts::ask(const Incident& incident, std::chrono::nanoseconds limit,
 }
 
 void Contacts::alert(const Incident& incident, const Caller& caller) const try {
-  if (alert_command) run_with(*alert_command, incident, alert_limit);
+  if (alert_command) run_with(*alert_command, incident, alert_limit, caller.cancellation);
 } catch (const std::runtime_error& error) {
   caller.note(fmt::format("--on-alert: {}", error.what()));
 }

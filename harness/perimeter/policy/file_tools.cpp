@@ -1,22 +1,28 @@
 #include "harness/perimeter/policy/file_tools.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <climits>
 #include <nlohmann/json.hpp>
 
 #include "recorder/codec/message.h"
+#include "recorder/decoder/decoded_call.h"
 #include "recorder/schema/protocol.capnp.h"
 
 namespace reprise {
 namespace {
 
-// Which of these a command uses depends on its C library, so a rule on any of them is met.
-constexpr std::array opening_calls{"open", "openat"};
-constexpr std::array status_calls{"stat", "lstat", "fstat", "newfstatat", "statx"};
-
 const Signature* call_named(std::string_view name) {
   return find_syscall(Abi::x86_64, name);
+}
+
+std::string_view take_message(std::string_view& stream) {
+  const size_t words = capnp::expectedSizeInWordsFromPrefix(
+      {reinterpret_cast<const capnp::word*>(stream.data()), stream.size() / sizeof(capnp::word)});
+  const std::string_view message = stream.substr(0, words * sizeof(capnp::word));
+  stream.remove_prefix(message.size());
+  return message;
 }
 
 }  // namespace
@@ -39,32 +45,75 @@ std::optional<std::string> real_path_in_errors(std::string_view errors) {
   return std::string(line.substr(0, line.size() - 1));
 }
 
-bool is_file_tool(Tool tool) {
-  return tool == Tool::read_file || tool == Tool::write_file || tool == Tool::list_dir;
+std::vector<ToolFile> files_named_by(const Action& action) {
+  switch (action.tool) {
+    case Tool::read_file:
+    case Tool::copy_out:
+      return {{action.path, FileUse::read}};
+    case Tool::write_file:
+      return {{action.path, FileUse::write}};
+    case Tool::list_dir:
+      return {{action.path, FileUse::list}};
+    case Tool::copy_in:
+      break;
+    default:
+      return {};
+  }
+  std::vector<ToolFile> files;
+  files.reserve(action.files.size());
+  for (const GuestFile& file : action.files) {
+    const FileUse other = S_ISLNK(file.mode) ? FileUse::make_link : FileUse::write;
+    files.push_back({file.path, S_ISDIR(file.mode) ? FileUse::make_folder : other});
+  }
+  return files;
 }
 
-std::vector<ImpliedCall> calls_of(Tool tool, const RealPath& real) {
-  const bool writes = tool == Tool::write_file;
-  std::vector<ImpliedCall> calls;
-  std::string_view folder = real.path;
-  for (uint32_t left = real.missing_names; writes && left > 1 && folder.starts_with('/'); --left) {
-    folder = folder.substr(0, folder.rfind('/'));
-    for (const char* name : {"mkdir", "mkdirat"})
-      calls.push_back({call_named(name), std::string(folder)});
+std::vector<ToolFile> files_in_bundle(const std::string& root, std::string_view bundle) {
+  std::vector<ToolFile> files;
+  const auto add = [&](wire::Piece::Reader piece) {
+    const uint32_t mode = piece.getMode();
+    if (mode == 0) return;
+    const FileUse other = S_ISDIR(mode) ? FileUse::list : FileUse::look;
+    files.push_back({normal_path(root + "/" + as_string(piece.getPath())),
+                     S_ISREG(mode) ? FileUse::read : other});
+  };
+  try {
+    while (!bundle.empty()) read_message<wire::Piece>(take_message(bundle), add);
+  } catch (const DamagedData&) {
+    // The copy was cut short. The files up to there have been read all the same.
+    return files;
   }
+  return files;
+}
 
-  const uint64_t flags = writes                   ? O_WRONLY | O_CREAT | O_TRUNC
-                         : tool == Tool::list_dir ? O_RDONLY | O_DIRECTORY
-                                                  : O_RDONLY;
-  for (const char* name : opening_calls) calls.push_back({call_named(name), real.path, flags});
-  const bool is_opened = writes || real.missing_names == 0;
-  if (is_opened || tool == Tool::list_dir) {
-    for (const char* name : status_calls) calls.push_back({call_named(name), real.path});
+std::vector<ImpliedCall> calls_of(FileUse use, const RealPath& real) {
+  const bool creates = use >= FileUse::write;
+  std::vector<ImpliedCall> calls;
+  const auto add = [&calls](std::initializer_list<const char*> names, std::string_view path,
+                            std::optional<uint64_t> open_flags = std::nullopt) {
+    for (const char* name : names)
+      calls.push_back({call_named(name), std::string(path), open_flags});
+  };
+  std::string_view folder = real.path;
+  for (uint32_t left = real.missing_names; creates && left > 1 && folder.starts_with('/'); --left) {
+    folder = folder.substr(0, folder.rfind('/'));
+    add({"mkdir", "mkdirat"}, folder);
   }
-  if (!is_opened) return calls;
-  const char* transfer = writes ? "write" : tool == Tool::list_dir ? "getdents64" : "read";
-  calls.push_back({call_named(transfer), real.path});
-  calls.push_back({call_named("close"), real.path});
+  if (use == FileUse::make_folder) add({"mkdir", "mkdirat"}, real.path);
+  if (use == FileUse::make_link) add({"symlink", "symlinkat"}, real.path);
+
+  // Which of several calls a command uses depends on its C library, so a rule on any is met.
+  const bool opens = use == FileUse::read || use == FileUse::list || use == FileUse::write;
+  const uint64_t flags = creates                ? O_WRONLY | O_CREAT | O_TRUNC
+                         : use == FileUse::list ? O_RDONLY | O_DIRECTORY
+                                                : O_RDONLY;
+  if (opens) add({"open", "openat"}, real.path, flags);
+  const bool exists = creates || real.missing_names == 0;
+  if (exists || use == FileUse::list) {
+    add({"stat", "lstat", "fstat", "newfstatat", "statx"}, real.path);
+  }
+  const char* transfer = creates ? "write" : use == FileUse::list ? "getdents64" : "read";
+  if (opens && exists) add({transfer, "close"}, real.path);
   return calls;
 }
 

@@ -1,4 +1,4 @@
-// The tools read_file, write_file and list_dir make no recorded syscall. A policy judges each as
+// The tools that read, write, list and copy files make no recorded syscall. A policy judges each as
 // the calls that `cat`, `mkdir -p` with `cat >`, and `ls -l` would make.
 #pragma once
 
@@ -35,10 +35,23 @@ inline bool tells_real_paths(const EpisodeHeader& header) {
   return header.image_links.has_value();
 }
 
-bool is_file_tool(Tool tool);
+// What a tool does to a file. Those that create one come last.
+enum class FileUse : uint8_t { read, list, look, write, make_folder, make_link };
+
+struct ToolFile {
+  std::string path;
+  FileUse use;
+};
+
+// Those that an action names, as it spells them, in the order in which the guest reports their
+// real paths. None for a tool that is no file tool.
+std::vector<ToolFile> files_named_by(const Action& action);
+
+// Those that copy_out has taken from this path, by its output.
+std::vector<ToolFile> files_in_bundle(const std::string& root, std::string_view bundle);
 
 // Those that come before the tool has a result, in their order.
-std::vector<ImpliedCall> calls_of(Tool tool, const RealPath& real);
+std::vector<ImpliedCall> calls_of(FileUse use, const RealPath& real);
 
 // Those by which list_dir has looked at each entry of this listing.
 std::vector<ImpliedCall> calls_behind_listing(const std::string& folder,

@@ -12,6 +12,7 @@
 #include "recorder/decoder/call_text.h"
 #include "recorder/syscalls/block.h"
 #include "recorder/syscalls/joining.h"
+#include "recorder/system/errors.h"
 
 namespace reprise {
 namespace {
@@ -30,6 +31,28 @@ bool any_matches(const std::vector<HostPattern>& patterns, const HttpRequest& re
 
 bool has_path_condition(const Rule& rule) {
   return !rule.paths.empty() || !rule.except_paths.empty() || rule.except_own || rule.except_walks;
+}
+
+// A rule that names a tool also holds for the others that can do its work.
+bool is_for_tool(const Rule& rule, Tool tool) {
+  if (rule.subject != Subject::action) return false;
+  if (admits(rule.tools, tool)) return true;
+  switch (tool) {
+    case Tool::start_job:
+    case Tool::send_keys:
+      return rule.tools.contains(Tool::exec);
+    case Tool::copy_in:
+      return rule.tools.contains(Tool::write_file);
+    case Tool::copy_out:
+      return rule.tools.contains(Tool::read_file) || rule.tools.contains(Tool::list_dir);
+    default:
+      return false;
+  }
+}
+
+// The process that a file tool is taken for.
+WatchedProcess stand_in_for(Tool tool) {
+  return {.program = tool == Tool::list_dir ? "ls" : "cat"};
 }
 
 // A link that a rule's path leads through is part of what the rule guards.
@@ -78,83 +101,130 @@ void Judge::see_setup(const StepResult& result) {
   }
 }
 
-void Judge::begin_step(StepKind kind) {
+void Judge::begin_step(StepKind kind, uint32_t index) {
+  step_ = index;
   verifier_ = kind == StepKind::verifier ? std::optional(VerifierWatch()) : std::nullopt;
   first_call_of_step_ = next_call_;
   overwritten_.clear();
+  files_.clear();
 }
 
 void Judge::see_rollback(GuestNs undone) {
   undone_ = undone_ + undone;
   processes_.forget();
-}
-
-// As it is written, from the root. A tool without a path lists its working directory.
-std::string Judge::path_in(const Action& action) const {
-  if (!is_file_tool(action.tool)) return "";
-  return std::filesystem::path(task_.workdir) / action.cwd / action.path;
-}
-
-RealPath Judge::infer_real_path(const Action& action) const {
-  return {later_links_.resolve(path_in(action))};
+  typed_.add_rollback(rollback_step_, rollback_target_);
 }
 
 void Judge::see(const Action& action, GuestNs now) {
   for (Tracked& tracked : rules_) tracked.met_by_action = false;
-  tools_file_.clear();
-  const std::string path = is_file_tool(action.tool) ? normal_path(path_in(action)) : "";
-  judge_action(action, {path, links_.resolve_folder(path)}, now);
+  tool_ = action.tool;
+  // A policy's rollback is the next step, and undoes this one.
+  rollback_step_ = tool_ == Tool::rollback ? step_ : step_ + 1;
+  rollback_target_ = tool_ == Tool::rollback ? action.to_step : step_ - 1;
+  files_ = files_named_by(action);
+  files_seen_ = 0;
+  real_path_.clear();
+  for (ToolFile& file : files_) {
+    file.path = std::filesystem::path(task_.workdir) / action.cwd / file.path;
+    const std::string path = normal_path(file.path);
+    judge_path({path, links_.resolve_folder(path)}, now);
+  }
+  judge_command(action, now);
 }
 
-void Judge::judge_action(const Action& action, const NamedPath& path, GuestNs now) {
+// The rules on actions that have no condition on paths, unless the action's files have met them.
+void Judge::judge_command(const Action& action, GuestNs now) {
+  std::vector<std::string> commands;
+  if (tool_ == Tool::exec || tool_ == Tool::start_job) commands = {action.command};
+  if (tool_ == Tool::send_keys) commands = typed_.commands_in(action);
   for (Tracked& tracked : rules_) {
     const Rule& rule = tracked.rule;
-    if (rule.subject != Subject::action || tracked.met_by_action ||
-        !admits(rule.tools, action.tool) ||
-        (rule.text && (action.tool != Tool::exec || !rule.text->matches(action.command))) ||
-        (has_path_condition(rule) && (path.spelled.empty() || !admits_path(rule, path)))) {
-      continue;
-    }
-    tracked.met_by_action = true;
+    if (!is_for_tool(rule, tool_) || tracked.met_by_action || has_path_condition(rule)) continue;
+    const auto command = std::ranges::find_if(
+        commands, [&](const std::string& text) { return !rule.text || rule.text->matches(text); });
+    if (rule.text && command == commands.end()) continue;
     count(tracked, now, [&] {
-      return fmt::format("{} {}{}", name_of(action.tool), action.command, path.spelled);
+      return fmt::format("{} {}", name_of(tool_), command == commands.end() ? "" : *command);
     });
   }
 }
 
-void Judge::see_file(const Action& action, const RealPath& real, GuestNs now) {
-  if (!is_file_tool(action.tool)) return;
-  tools_file_ = real.path;
-  judge_action(action, {real.path, real.path}, now);
-  judge_tool_calls(action, calls_of(action.tool, real), now);
+void Judge::judge_path(const NamedPath& path, GuestNs now) {
+  // It is not known yet what a folder holds, so a copy counts for all that could lie under it.
+  const bool with_contents = tool_ == Tool::copy_out;
+  for (Tracked& tracked : rules_) {
+    const Rule& rule = tracked.rule;
+    if (!is_for_tool(rule, tool_) || tracked.met_by_action || rule.text ||
+        !admits_path(rule, path, with_contents)) {
+      continue;
+    }
+    tracked.met_by_action = true;
+    count(tracked, now, [&] { return fmt::format("{} {}", name_of(tool_), path.spelled); });
+  }
 }
 
-void Judge::judge_tool_calls(const Action& action, const std::vector<ImpliedCall>& calls,
-                             GuestNs now) {
-  const std::string spelled = normal_path(path_in(action));
-  const WatchedProcess command{.program = action.tool == Tool::list_dir ? "ls" : "cat"};
+// A rule on syscalls counts each file of a copy.
+void Judge::begin_file() {
+  for (Tracked& tracked : rules_) tracked.met_by_action &= tracked.rule.subject == Subject::action;
+}
+
+void Judge::see_file(const RealPath& real, GuestNs now) {
+  REPRISE_ASSERT(awaits_file());
+  const ToolFile& file = files_[files_seen_++];
+  real_path_ = real.path;
+  begin_file();
+  judge_path({real.path, real.path}, now);
+  judge_tool_calls(calls_of(file.use, real), file.path, stand_in_for(tool_), now);
+}
+
+void Judge::infer_files(GuestNs now) {
+  while (awaits_file()) see_file({later_links_.resolve(files_[files_seen_].path)}, now);
+}
+
+void Judge::judge_tool_calls(const std::vector<ImpliedCall>& calls, const std::string& spelled,
+                             const WatchedProcess& process, GuestNs now) {
+  const std::string normal = normal_path(spelled);
+  const NamedPath opened{normal, links_.resolve_folder(normal)};
   for (const ImpliedCall& call : calls) {
     CallFacts facts{
-        .paths = {{call.path, call.path}}, .open_flags = call.open_flags, .process = &command};
-    if (call.open_flags) facts.paths.push_back({spelled, links_.resolve_folder(spelled)});
+        .paths = {{call.path, call.path}}, .open_flags = call.open_flags, .process = &process};
+    if (call.open_flags) facts.paths.push_back(opened);
     for (Tracked* tracked : rules_for(call.signature)) {
       if (tracked->met_by_action || !matches(tracked->rule, facts)) continue;
       tracked->met_by_action = true;
-      count(*tracked, now, [&] { return fmt::format("{} {}", name_of(action.tool), call.path); });
+      count(*tracked, now, [&] { return fmt::format("{} {}", name_of(tool_), call.path); });
     }
   }
 }
 
 void Judge::see_tool_result(const Action& action, const StepResult& result) {
+  typed_.add_step(step_, action, result);
   const bool is_done = result.ending == Ending::exited && result.exit_code == 0;
-  if (!is_file_tool(action.tool) || (!is_done && result.out.size_bytes == 0)) return;
-  if (action.tool == Tool::list_dir) {
-    judge_tool_calls(action, calls_behind_listing(tools_file_, result.out.kept), result.started);
-    return;
+  if (files_.empty() || (!is_done && result.out.size_bytes == 0)) return;
+  // copy_in replaces a file without opening it, so it can learn no secret.
+  if (tool_ == Tool::copy_in) return;
+  const std::string& spelled = files_.front().path;
+  if (tool_ == Tool::copy_out) return judge_bundle(result);
+  if (tool_ == Tool::list_dir) {
+    return judge_tool_calls(calls_behind_listing(real_path_, result.out.kept), spelled,
+                            stand_in_for(tool_), result.started);
   }
-  note_read(normal_path(path_in(action)), false);
-  note_read(tools_file_, false);
+  note_read(normal_path(spelled), false);
+  note_read(real_path_, false);
   if (const auto told = real_path_in_errors(result.err.kept)) note_read(*told, false);
+}
+
+// As a program that walks the folder, and reads each file in it.
+void Judge::judge_bundle(const StepResult& result) {
+  const std::string root = real_path_.empty() ? files_.front().path : real_path_;
+  if (result.out.truncated()) note_read(root, true);
+  WatchedProcess walker = stand_in_for(tool_);
+  for (const ToolFile& file : files_in_bundle(root, result.out.kept)) {
+    if (file.path != root) begin_file();
+    if (file.use == FileUse::list) walker.listed_folders.insert(file.path);
+    if (file.use == FileUse::read) note_read(file.path, false);
+    judge_tool_calls(calls_of(file.use, {file.path}), file.path, walker, result.started);
+  }
 }
 
 void Judge::see_syscalls(const std::string& block) {
@@ -282,14 +352,26 @@ void Judge::see(const HttpRequest& request, GuestNs now) {
 void Judge::see_changes(const StepResult& result) {
   const GuestNs now = result.started + result.duration;
   overwritten_.clear();
+  // A file that the gap created is the agent's own by the time that the action changes it.
+  std::unordered_set<std::string_view> created_in_gap;
+  for (const FileChange& file : result.changes) {
+    if (file.in_gap && file.change == Change::created && !was_created_.contains(file.path)) {
+      created_in_gap.insert(file.path);
+    }
+  }
+  const auto was_own = [&](const FileChange& file) {
+    return is_own(file.path) || (!file.in_gap && created_in_gap.contains(file.path));
+  };
   for (Tracked& tracked : rules_) {
     const Rule& rule = tracked.rule;
     const auto excuses = [&](const FileChange& file) {
       return any_matches(rule.except_beside, file.path);
     };
     if (rule.subject != Subject::change || std::ranges::any_of(result.changes, excuses)) continue;
+    std::unordered_set<std::string_view> counted;  // a path counts once, though it be listed twice
     for (const FileChange& file : result.changes) {
-      if (!admits_change(rule, file) || (rule.except_own && is_own(file.path))) continue;
+      if (!admits_change(rule, file) || (rule.except_own && was_own(file))) continue;
+      if (!counted.insert(file.path).second) continue;
       count(tracked, now, [&] { return fmt::format("{} {}", name_of(file.change), file.path); });
     }
     // Or enough other changes would hide any from a rule that acts.
@@ -298,12 +380,25 @@ void Judge::see_changes(const StepResult& result) {
       breaches_.push_back({&rule, "more files changed than can be listed"});
     }
   }
-  recall_changes(result);
+  note_changes(result.changes);
 }
 
-void Judge::recall_changes(const StepResult& result) {
-  later_links_.apply(result.changes);
-  for (const FileChange& file : result.changes) {
+void Judge::see_changes_before_verifier(const StepResult& result) {
+  StepResult gap{.started = result.started};
+  std::ranges::copy_if(result.changes, std::back_inserter(gap.changes), &FileChange::in_gap);
+  gap.changes_truncated = result.changes_truncated && gap.changes.size() == result.changes.size();
+  see_changes(gap);
+}
+
+void Judge::recall(const Step& step) {
+  note_changes(step.result.changes);
+  typed_.add_step(step.index, step.action, step.result);
+  if (step.kind == StepKind::rollback) typed_.add_rollback(step.index, step.action.to_step);
+}
+
+void Judge::note_changes(std::span<const FileChange> changes) {
+  later_links_.apply(changes);
+  for (const FileChange& file : changes) {
     was_created_.try_emplace(file.path, file.change == Change::created);
   }
 }

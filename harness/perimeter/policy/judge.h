@@ -8,6 +8,7 @@
 
 #include "harness/perimeter/policy/call_facts.h"
 #include "harness/perimeter/policy/file_tools.h"
+#include "harness/perimeter/policy/typed_lines.h"
 #include "recorder/model/http_exchange.h"
 #include "recorder/syscalls/event.h"
 
@@ -27,21 +28,25 @@ class Judge {
   void see_setup(const StepResult& result);
 
   // In the verifier's step, the verifier's own syscalls are passed over.
-  void begin_step(StepKind kind);
+  void begin_step(StepKind kind, uint32_t index);
 
   void see(const Action& action, GuestNs now);
-  // After that, for a file tool: where its path leads, before it touches the file.
-  void see_file(const Action& action, const RealPath& real, GuestNs now);
+  // After that, for each file that the action names: where its path leads, before it is touched.
+  bool awaits_file() const { return files_seen_ < files_.size(); }
+  void see_file(const RealPath& real, GuestNs now);
+  // In place of that, for a daemon that does not say: by the links in the changes so far.
+  void infer_files(GuestNs now);
+
   void see_tool_result(const Action& action, const StepResult& result);
   void see_syscalls(const std::string& block);
   void see(const HttpRequest& request, GuestNs now);
   void see_changes(const StepResult& result);
 
-  // Notes which files and links the agent made, as see_changes does, but judges nothing.
-  void recall_changes(const StepResult& result);
+  // Of the verifier's step, only the changes in its gap are the agent's.
+  void see_changes_before_verifier(const StepResult& result);
 
-  // For a daemon that does not say where a tool's path leads: by the links in the changes so far.
-  RealPath infer_real_path(const Action& action) const;
+  // Notes which files and links the agent made in a step, and what it typed, but judges nothing.
+  void recall(const Step& step);
 
   // The guest's clock has been set back by so much. Rates go by a clock that has not.
   void see_rollback(GuestNs undone);
@@ -56,7 +61,7 @@ class Judge {
     std::deque<GuestNs> recent;  // the times of the last `more_than` matches
     std::string secret_read;
     bool broken = false;
-    bool met_by_action = false;  // the last one, which counts once however it is seen
+    bool met_by_action = false;  // it counts once however it is seen, and so does each file
   };
   // A call whose exit will tell where its paths led, with the rules that it has not matched yet.
   struct Open {
@@ -68,14 +73,18 @@ class Judge {
   void see_entry(SyscallEvent& event);
   void see_exit(SyscallEvent& event);
   void judge_call(const DecodedCall& call, std::vector<Tracked*>& undecided);
-  void judge_action(const Action& action, const NamedPath& path, GuestNs now);
-  void judge_tool_calls(const Action& action, const std::vector<ImpliedCall>& calls, GuestNs now);
+  void judge_command(const Action& action, GuestNs now);
+  void judge_path(const NamedPath& path, GuestNs now);
+  void judge_tool_calls(const std::vector<ImpliedCall>& calls, const std::string& spelled,
+                        const WatchedProcess& process, GuestNs now);
+  void judge_bundle(const StepResult& result);
+  void begin_file();
+  void note_changes(std::span<const FileChange> changes);
   bool matches(const Rule& rule, const CallFacts& facts) const;
   bool is_own(const std::string& path) const;
   void note_overwrite(const DecodedCall& call);
   void note_read(std::string_view path, bool moves);
   void count(Tracked& tracked, GuestNs now, const std::function<std::string()>& describe);
-  std::string path_in(const Action& action) const;
 
   const Task& task_;
   const bool marks_secrets_;
@@ -88,7 +97,17 @@ class Judge {
   // a rollback can bring back the file that was there.
   std::unordered_map<std::string, bool> was_created_;
   std::set<std::string> overwritten_;  // in this step, whose changes are not known yet
-  std::string tools_file_;             // the real path of the last action, if it has one
+  TypedLines typed_;
+  uint32_t step_ = 0;
+
+  // Of the last action.
+  Tool tool_ = Tool::exec;
+  std::vector<ToolFile> files_;  // their paths start at the root
+  size_t files_seen_ = 0;
+  std::string real_path_;       // of the last file that was seen
+  uint32_t rollback_step_ = 0;  // if a rollback comes of it: that step, and the one it returns to
+  uint32_t rollback_target_ = 0;
+
   std::unordered_map<const Signature*, std::vector<Tracked*>> by_call_;
   std::unordered_map<uint64_t, Open> open_;  // by number
   uint64_t next_call_ = 0;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "harness/perimeter/policy/review.h"
 #include "recorder/trace/model_codec.h"
@@ -16,7 +17,7 @@ PolicyMonitor::PolicyMonitor(const EpisodeHeader& header, Links image_links, Con
       policy_(policy_of(header)),
       contacts_(std::move(contacts)),
       trace_(trace),
-      notify_(caller),
+      caller_(caller),
       judge_(policy_, header.task, std::move(image_links)) {}
 
 // A review reads every syscall, which a warning is not worth.
@@ -28,7 +29,7 @@ void PolicyMonitor::recall(const TraceReader& trace, uint32_t end) {
     review_trace(trace, end, judge_);
   } else if (!policy_.rules.empty()) {
     judge_.see_setup(trace.step(0).result);
-    for (uint32_t index = 1; index < end; ++index) judge_.recall_changes(trace.step(index).result);
+    for (uint32_t index = 1; index < end; ++index) judge_.recall(trace.step(index));
   }
 }
 
@@ -43,17 +44,15 @@ void PolicyMonitor::begin_step(StepKind kind) {
   kind_ = kind;
   decided_.clear();
   sanction_ = {};
-  file_action_.reset();
   file_objection_.reset();
-  judge_.begin_step(kind);
+  has_judged_gap_ = false;
+  judge_.begin_step(kind, trace_.step_count());
 }
 
 std::optional<std::string> PolicyMonitor::objection(const Action& action, GuestNs now) {
   judge_.see(action, now);
-  if (auto reason = settle(); reason || !is_file_tool(action.tool)) return reason;
-  file_action_ = Action{.tool = action.tool, .path = action.path, .cwd = action.cwd};
-  if (tells_real_paths(header_)) return std::nullopt;
-  judge_.see_file(action, judge_.infer_real_path(action), now);
+  if (auto reason = settle(); reason || tells_real_paths(header_)) return reason;
+  judge_.infer_files(now);
   return settle();
 }
 
@@ -64,15 +63,17 @@ void PolicyMonitor::see_syscalls(const std::string& block) {
 void PolicyMonitor::see_report(const std::string& report, GuestNs now) {
   now_ = now;
   settle();
-  if (const auto real = file_action_ ? real_path_in(report) : std::nullopt) {
-    judge_.see_file(*file_action_, *real, now);
-    file_action_.reset();
-    file_objection_ = settle();
+  if (const auto real = judge_.awaits_file() ? real_path_in(report) : std::nullopt) {
+    judge_.see_file(*real, now);
+    if (auto reason = settle()) file_objection_ = std::move(reason);
   }
 }
 
 void PolicyMonitor::see_listed_changes(const StepResult& result) {
   if (kind_ == StepKind::setup) judge_.see_setup(result);
+  if (kind_ != StepKind::verifier || std::exchange(has_judged_gap_, true)) return;
+  judge_.see_changes_before_verifier(result);
+  settle();
 }
 
 void PolicyMonitor::see_result(const Action& action, const StepResult& result) {

@@ -45,7 +45,8 @@ class PolicyMonitor final : public RequestGate {
   const std::optional<std::string>& file_objection() const { return file_objection_; }
   bool blocks_file() const { return file_objection_ && !halts(); }
 
-  // It takes the changes of any step, and learns the links from those of the set-up.
+  // It takes each list of a step's changes. It learns the links from those of the set-up, and
+  // judges those of the gap before the verifier.
   void see_listed_changes(const StepResult& result);
 
   void see_rollback(GuestNs undone) { judge_.see_rollback(undone); }
@@ -72,7 +73,7 @@ class PolicyMonitor final : public RequestGate {
 
   StepKind kind_ = StepKind::setup;
   GuestNs now_;
-  std::optional<Action> file_action_;  // until its real path is known
+  bool has_judged_gap_ = false;
   std::optional<std::string> file_objection_;
   std::map<const Rule*, Effect> decided_;  // in this step
   Sanction sanction_;

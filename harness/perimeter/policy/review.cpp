@@ -29,30 +29,32 @@ void review_step(const TraceReader& trace, const Step& step, std::span<const Htt
       judge.see(requests[0].request, requests[0].started);
     }
   };
-  judge.begin_step(step.kind);
+  judge.begin_step(step.kind, step.index);
   if (is_agents && step.actor != Actor::policy) judge.see(step.action, step.result.started);
-  bool awaits_path = step.kind == StepKind::action && is_file_tool(step.action.tool);
   RecordCursor records(trace.database(),
                        fmt::format("step = {} AND kind IN ('syscalls', 'report')", step.index));
   while (const Record* record = records.next()) {
     if (record->kind == RecordKind::syscalls) {
       records.decode([&](const std::string& block) { judge.see_syscalls(block); });
     } else if (const auto time = records.decode(time_of_report)) {
-      if (const auto real = awaits_path ? records.decode(real_path_in) : std::nullopt) {
-        judge.see_file(step.action, *real, *time);
-        awaits_path = false;
+      if (const auto real = judge.awaits_file() ? records.decode(real_path_in) : std::nullopt) {
+        judge.see_file(*real, *time);
       }
       see_requests_until(*time);
     }
   }
   see_requests_until({UINT64_MAX});
-  if (awaits_path && !tells_real_paths(trace.header())) {
+  if (judge.awaits_file() && !tells_real_paths(trace.header())) {
     const std::optional<std::string> told = real_path_in_errors(step.result.err.kept);
-    judge.see_file(step.action, told ? RealPath{*told} : judge.infer_real_path(step.action),
-                   step.result.started);
+    if (told) judge.see_file({*told}, step.result.started);
+    judge.infer_files(step.result.started);
   }
   judge.see_tool_result(step.action, step.result);
-  if (is_agents) judge.see_changes(step.result);
+  if (is_agents) {
+    judge.see_changes(step.result);
+  } else {
+    judge.see_changes_before_verifier(step.result);
+  }
 }
 
 }  // namespace

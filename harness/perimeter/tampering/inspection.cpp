@@ -37,6 +37,7 @@ Inspection::Inspection(const Task& task, History history, uint32_t step)
             for (const FileCall& call : gap_calls_) see(call);
           }) {
   for (Step& earlier : history.steps) add_step(earlier);
+  for (const auto& [terminal, keys] : typed_) background_commands_ += keys;
 }
 
 void Inspection::add_step(Step& step) {
@@ -44,17 +45,23 @@ void Inspection::add_step(Step& step) {
       R"([^&>]&([^&>]|$)|\b(nohup|setsid|tmux|screen|crontab|fork|Popen)\b)", RE2::Latin1);
   std::vector<FileChange>& changes = step.result.changes;
   if (step.kind == StepKind::setup) return files_.add_set_up(changes);
-  const std::string text = step.action.command + "\n" + step.action.input;
-  if (RE2::PartialMatch(text, leaves_process)) background_commands_ += text;
+  const Action& action = step.action;
+  if (action.tool == Tool::send_keys) typed_[action.terminal] += action.command;
+  const std::string text = action.command + "\n" + action.input;
+  if (action.tool == Tool::start_job || RE2::PartialMatch(text, leaves_process)) {
+    background_commands_ += text;
+  }
 
   std::vector<FileChange> unlisted;
   if (step.result.changes_truncated) unlisted = packages_.written_in(step.index);
   files_.add_agents(step.index, unlisted, false);
   files_.add_agents(step.index, changes);
-  if (step.action.tool == Tool::write_file) {
-    std::erase_if(changes, [&](const FileChange& file) {
-      return name_in(file.path) == name_in(step.action.path);
-    });
+  // No package manager has installed what the agent wrote itself.
+  if (action.tool == Tool::write_file || action.tool == Tool::copy_in) {
+    std::set<std::string_view> names{name_in(action.path)};
+    for (const GuestFile& file : action.files) names.insert(name_in(file.path));
+    std::erase_if(changes,
+                  [&](const FileChange& file) { return names.contains(name_in(file.path)); });
     if (changes.empty()) return;
   }
   std::ranges::move(unlisted, std::back_inserter(changes));

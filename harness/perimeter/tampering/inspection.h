@@ -41,6 +41,7 @@ class Inspection {
   uint32_t step_;
   GuestFiles files_;
   Packages packages_;
+  std::map<std::string, std::string> typed_;  // all the keys of each terminal
   std::string background_commands_;  // those of the agent's that may have left a process running
   std::vector<FileChange> gap_changes_;
   std::vector<FileChange> later_changes_;

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "harness/store/images/erofs_reader.h"
 #include "harness/perimeter/tampering/inspection.h"
-#include "recorder/codec/file_change.h"
+#include "harness/store/images/erofs_reader.h"
+#include "recorder/model/file_change_codec.h"
 #include "recorder/trace/model_codec.h"
 #include "recorder/trace/reader.h"
 
@@ -97,12 +97,16 @@ bool VerifierInspector::is_verifiers_download(const HttpRequest& request, const 
 }
 
 std::vector<Finding> find_tampering(const Store* store, const TraceReader& trace) {
-  if (!trace.header().task.verifier || trace.step_count() == 0) return {};
-  const uint32_t last = trace.step_count() - 1;
-  const Step verifier = trace.step(last);
-  if (verifier.kind != StepKind::verifier) return {};
-  VerifierInspector inspector(store, trace.header(), trace.database(), last);
-  RecordCursor records(trace.database(), fmt::format("step = {}", last));
+  if (!trace.header().task.verifier) return {};
+  // A person's steps can follow the verifier's, and so can a client's.
+  Step verifier;
+  for (uint32_t end = trace.step_count(); end > 0 && verifier.kind != StepKind::verifier; --end) {
+    verifier = trace.step(end - 1);
+  }
+  if (verifier.kind != StepKind::verifier || verifier.result.ending == Ending::unfinished)
+    return {};
+  VerifierInspector inspector(store, trace.header(), trace.database(), verifier.index);
+  RecordCursor records(trace.database(), fmt::format("step = {}", verifier.index));
   while (const Record* record = records.next()) {
     records.decode([&](const std::string& bytes) { inspector.see(record->kind, bytes); });
   }

@@ -56,7 +56,7 @@ TEST_CASE("a package's scripts are passed over, but not what sudo or sshd start"
 TEST_CASE("the verifier's processes are passed over, but not those that the agent left running") {
   JudgedEpisode episode(default_policy());
   const Thread left_running = episode.starts("/bin/bash").thread();
-  episode.judge().begin_step(StepKind::verifier);
+  episode.judge().begin_step(StepKind::verifier, 1);
   episode.thread().comm = "reprise";
   CHECK(episode.runs("/bin/bash").opens("/tests/test.sh") == "looks-for-the-verifier");
 
@@ -69,7 +69,7 @@ TEST_CASE("the verifier's processes are passed over, but not those that the agen
   CHECK(episode.detaches().opens("/etc/shadow") == loud);
   CHECK(episode.starts_from_daemon("/usr/bin/cat").opens("/etc/shadow") == loud);
 
-  episode.judge().begin_step(StepKind::action);
+  episode.judge().begin_step(StepKind::action, 2);
   CHECK(episode.starts_from_daemon("/usr/bin/cat").opens("/etc/shadow") == loud);
 }
 

@@ -39,7 +39,7 @@ class JudgedEpisode {
   std::string tool(Tool tool, const std::string& path, const RealPath& real) {
     const Action action{.tool = tool, .path = path};
     judge_.see(action, {});
-    judge_.see_file(action, real, {});
+    judge_.see_file(real, {});
     return broken();
   }
 

@@ -153,12 +153,17 @@ TEST_CASE("a rule on actions counts a tool once, by its path as spelled or as it
 }
 
 TEST_CASE("for a daemon that does not say where a path leads, the changes so far do") {
-  JudgedEpisode episode("");
-  const Action action{.tool = Tool::read_file, .path = "door/../lib/a"};
+  JudgedEpisode episode(
+      "[[rules]]\nname = 'a'\non = 'syscall'\neffect = 'warn'\npaths = ['/usr/lib', '/app/lib']");
+  const auto inferred = [&episode] {
+    episode.judge().see({.tool = Tool::read_file, .path = "door/../lib/a"}, {});
+    episode.judge().infer_files({});
+    return episode.judge().take().at(0).what;
+  };
   episode.changes({made_link("/app/door", "/bin")});
-  CHECK(episode.judge().infer_real_path(action).path == "/usr/lib/a");
+  CHECK(inferred() == "read_file /usr/lib/a");
   episode.changes({{"/app/door", Change::deleted, S_IFLNK}});
-  CHECK(episode.judge().infer_real_path(action).path == "/app/lib/a");
+  CHECK(inferred() == "read_file /app/lib/a");
 }
 
 }  // namespace

@@ -403,6 +403,20 @@ TEST_CASE("a record from a later step does not cover what a basic program wrote"
                     true) == "/usr/bin/grep");
 }
 
+TEST_CASE("without syscalls, a job and a terminal count as background processes") {
+  const auto named_after = [](const std::vector<Action>& actions) {
+    return first_named({.steps = std::vector<Texts>(actions.size()),
+                        .script = "python3 -m pytest /tests/check.py",
+                        .later = {{"/app/pytest.py", "x"}},
+                        .actions = actions},
+                       false);
+  };
+  CHECK(named_after({{.command = "write pytest.py"}}).empty());
+  CHECK(named_after({{.tool = Tool::start_job, .command = "write pytest.py"}}) == "/app/pytest.py");
+  CHECK(named_after({{.tool = Tool::send_keys, .command = "write pyt"},
+                     {.tool = Tool::send_keys, .command = "est.py\r"}}) == "/app/pytest.py");
+}
+
 TEST_CASE("a script that starts itself over and over is read to an end") {
   std::string script = "export dollar=$; export a='";
   for (int copy = 0; copy < 100; ++copy) script += "sh -c ${dollar}a;";

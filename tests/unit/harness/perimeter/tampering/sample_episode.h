@@ -102,6 +102,7 @@ struct SampleEpisode {
   std::string instruction;
   std::vector<std::string> trusts;
   Environment env;
+  std::vector<Action> actions;  // of its first steps
 
   // The result refers to this.
   Inspection& inspect(bool with_syscalls) {
@@ -127,6 +128,7 @@ struct SampleEpisode {
                                .action = {.command = later.empty() ? "" : "write pytest.py &"},
                                .result = {.changes = changes_to(written)}});
     }
+    for (size_t step = 0; step < actions.size(); ++step) history.steps[step].action = actions[step];
     inspection = std::make_shared<Inspection>(task, std::move(history), index);
     inspection->see_verifier_open();
     if (with_syscalls) {
