@@ -22,6 +22,13 @@ void check_size(uint64_t size_bytes) {
   throw InputError("it holds more than " + std::to_string(max_file_bytes / mib) + " MiB");
 }
 
+std::set<fs::path> children_of(const fs::path& folder) {
+  std::error_code error;
+  const fs::directory_iterator first(folder, error);
+  if (error) throw HostError("cannot open " + folder.string() + ": " + error.message());
+  return {first, {}};
+}
+
 class Bundler {
  public:
   explicit Bundler(const fs::path& root) : root_(root) {
@@ -52,7 +59,7 @@ class Bundler {
     entries_.emplace_back(path, status);
     check_size(expected_bytes_ += status.st_size);
     if (!S_ISDIR(status.st_mode) || status.st_dev != device_) return;
-    for (const fs::path& child : std::set<fs::path>(fs::directory_iterator(full(path)), {})) {
+    for (const fs::path& child : children_of(full(path))) {
       struct stat child_status = {};
       if (::lstat(child.c_str(), &child_status) == 0) gather(path / child.filename(), child_status);
     }

@@ -1,8 +1,12 @@
 #include "harness/guest/identity.h"
 
 #include <grp.h>
+#include <linux/audit.h>
 #include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pwd.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,8 +14,10 @@
 #include <array>
 #include <charconv>
 #include <cstdio>
+#include <fstream>
 #include <memory>
 #include <optional>
+#include <sstream>
 #include <vector>
 
 #include "recorder/system/errors.h"
@@ -80,6 +86,37 @@ std::vector<gid_t> groups_of(const Account& account) {
   return groups;
 }
 
+// A line of this file starts with "START-END PERMISSIONS", the last of which is `s` or `p`.
+void unmap_shared_memory() {
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    void* start = nullptr;
+    void* end = nullptr;
+    char dash = 0;
+    std::string permissions;
+    std::istringstream(line) >> start >> dash >> end >> permissions;
+    if (permissions.ends_with('s')) {
+      ::munmap(start, static_cast<char*>(end) - static_cast<char*>(start));
+    }
+  }
+}
+
+// Any other syscall fails with EPERM.
+void allow_only(std::initializer_list<uint32_t> numbers) {
+  constexpr sock_filter deny = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM);
+  std::vector<sock_filter> code{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 1, 0), deny,
+                                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+  for (const uint32_t number : numbers) {
+    code.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1));
+    code.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+  }
+  code.push_back(deny);
+  const sock_fprog filter{static_cast<uint16_t>(code.size()), code.data()};
+  checked(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "give up privileges");
+  checked(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "filter syscalls");
+}
+
 }  // namespace
 
 void drop_privileges() {
@@ -104,6 +141,14 @@ std::string become_user(const std::string& user) {
   checked(::syscall(SYS_setgid, groups.front()), "set the group");
   checked(::syscall(SYS_setuid, account.uid), "set the user");
   return account.home;
+}
+
+void confine_to_open_files() {
+  ::prctl(PR_SET_DUMPABLE, 0);  // a change of user resets it
+  unmap_shared_memory();
+  allow_only({SYS_read, SYS_write, SYS_poll, SYS_ioctl, SYS_close, SYS_waitid, SYS_exit_group,
+              SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_futex,
+              SYS_clock_gettime, SYS_rt_sigreturn, SYS_restart_syscall});
 }
 
 }  // namespace reprise::guest

@@ -1,4 +1,4 @@
-// Who a command runs as.
+// Who a command runs as, and what it may do.
 #pragma once
 
 #include <string>
@@ -11,5 +11,9 @@ void drop_privileges();
 // `user` is NAME or UID, with an optional :GROUP or :GID, looked up in the image's /etc/passwd and
 // /etc/group. Returns the user's home folder. Throws InputError.
 std::string become_user(const std::string& user);
+
+// For a child of the daemon that goes on without execve. It gives up the memory that it shares with
+// the daemon, and can then do no more than compute and use the descriptors that it has.
+void confine_to_open_files();
 
 }  // namespace reprise::guest

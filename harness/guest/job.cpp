@@ -1,190 +1,156 @@
 #include "harness/guest/job.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
-#include <poll.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "harness/guest/command_pipe.h"
-#include "harness/guest/programs.h"
-#include "recorder/codec/message.h"
+#include <algorithm>
+#include <vector>
+
+#include "recorder/system/errors.h"
 
 namespace reprise::guest {
 namespace {
 
-// Most episodes start by placing a working directory that the image has. That needs no process.
-bool is_done_already(const Platform& platform, wire::Command::Reader command) {
-  if (command.getProgram() != wire::Command::Program::PLACE || !S_ISDIR(command.getMode()) ||
-      command.getAsVerifier()) {
-    return false;
-  }
-  const std::string path = as_string(command.getArgument());
-  const Descriptor root = open_file(platform.root(), O_PATH);
-  const open_how how{.flags = O_PATH | O_DIRECTORY,
-                     .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS};
-  const Descriptor folder(
-      static_cast<int>(::syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof how)));
-  return path.starts_with('/') && folder;
+// A process that traces a killed one can keep its status from its parent for as long as it likes.
+constexpr GuestNs status_patience{2'000'000'000};
+
+// Gives a new child its standard descriptors and `socket`, and closes those of the daemon.
+Descriptor take_descriptors(const Descriptor& input, const Descriptor& out, const Descriptor& err,
+                            const Descriptor& socket) {
+  if (input) ::dup2(input.get(), STDIN_FILENO);
+  ::dup2(out.get(), STDOUT_FILENO);
+  ::dup2(err.get(), STDERR_FILENO);
+  Descriptor own_socket(socket ? ::dup2(socket.get(), STDERR_FILENO + 1) : -1);
+  if (own_socket) ::fcntl(own_socket.get(), F_SETFD, FD_CLOEXEC);
+  ::close_range(std::max(STDERR_FILENO, own_socket.get()) + 1, ~0U, 0);
+  return own_socket;
 }
 
 }  // namespace
 
-Job::Job(Platform& platform, Tunnel& tunnel, wire::Command::Reader command,
-         std::span<const FileChange> last_changes)
-    : platform_(platform),
-      tunnel_(tunnel),
-      is_verifier_(command.getAsVerifier()),
-      out_(command.getHeadBytes(), command.getTailBytes()),
-      err_(std::min(command.getHeadBytes(), kept_output_bytes), command.getTailBytes()),
-      started_(platform.now()),
-      deadline_(started_ + GuestNs{command.getTimeoutNs()}),
-      cpu_at_start_(platform.cpu_used()),
-      look_interval_(platform.report_interval()),
-      next_look_(started_ + look_interval_),
-      cpu_at_report_(cpu_at_start_) {
-  if (is_done_already(platform, command)) {
-    ending_ = Ending::exited;
-  } else if (command.getProgram() != wire::Command::Program::WAIT) {
-    spawn(command, last_changes);
+Job::Job(Platform& platform, const Invocation& invocation, const Descriptor& socket)
+    // Only a command's output can be larger than the daemon may keep, since the host takes it.
+    : out(invocation.job ? std::min(invocation.head_bytes, kept_output_bytes)
+                         : invocation.head_bytes,
+          invocation.tail_bytes),
+      err(std::min(invocation.head_bytes, kept_output_bytes), invocation.tail_bytes),
+      platform_(platform),
+      id_(invocation.job),
+      is_verifier_(invocation.as_verifier),
+      deadline_(platform.now() + invocation.timeout) {
+  Descriptor input_end;
+  if (invocation.program == Program::TERMINAL) {
+    input_end = terminal.emplace(platform.root()).open_program_end();
+    // Any user can open it again, as /dev/stderr for one.
+    checked(::fchmod(input_end.get(), 0666), "open up the terminal");
+    out.watch(terminal->open_master());
+  } else if (invocation.program == Program::SEND_KEYS) {
+    input_end = input.open(platform);
+    keyboard.emplace(invocation.terminal, input, out);
+    deadline_ = never;
+  } else if (invocation.has_input) {
+    input_end = input.open(platform);
   }
-}
-
-void Job::spawn(wire::Command::Reader command, std::span<const FileChange> last_changes) {
-  Descriptor input;
-  if (command.getProgram() == wire::Command::Program::TERMINAL) {
-    input = terminal_.emplace(platform_.root()).command_end();
-    out_.watch(terminal_->screen());
-    next_look_ = started_;
-  } else if (command.getHasInput()) {
-    CommandPipe pipe = make_input_pipe(platform_);
-    input = std::move(pipe.command_end);
-    input_ = std::move(pipe.daemon_end);
-  }
-  const Descriptor out = terminal_ ? terminal_->command_end() : out_.open(platform_);
-  const Descriptor err = terminal_ ? terminal_->command_end() : err_.open(platform_);
-  const Invocation invocation(command);
-  const Descriptor path_socket = invocation.names_file() ? path_socket_.open() : Descriptor();
-  child_ = platform_.spawn(is_verifier_, [&] {
-    if (input) ::dup2(input.get(), STDIN_FILENO);
-    ::dup2(out.get(), STDOUT_FILENO);
-    ::dup2(err.get(), STDERR_FILENO);
-    const Descriptor socket(path_socket ? ::dup2(path_socket.get(), STDERR_FILENO + 1) : -1);
-    ::close_range(std::max(STDERR_FILENO, socket.get()) + 1, ~0U, 0);
-    return run_program(invocation, last_changes, socket);
+  const Descriptor out_end = terminal ? terminal->open_program_end() : out.open(platform);
+  const Descriptor err_end = terminal ? terminal->open_program_end() : err.open(platform);
+  const ChildKind kind = is_verifier_ ? ChildKind::verifier
+                         : id_        ? ChildKind::lasting
+                                      : ChildKind::command;
+  child_ = platform.spawn(kind, [&] {
+    return run_program(invocation, take_descriptors(input_end, out_end, err_end, socket));
   });
-  if (is_verifier_) tunnel_.watch_verifier(child_.pid);
 }
 
-void Job::supply(wire::Input::Reader input) {
-  input_chunk_ = as_view(input.getBytes());
-  unsent_ = input_chunk_;
-  input_complete_ = input.getLast();
-  send_input();
-}
-
-void Job::type(wire::Typing::Reader typing) {
-  if (!terminal_) throw DamagedData("the command has no terminal");
-  terminal_->type(typing);
-  const GuestNs time = platform_.now();
-  turn_ends_ = time + GuestNs{typing.getPassNs()};
-  next_look_ = std::min(turn_ends_, time + platform_.report_interval());
-}
-
-void Job::cancel(Ending ending) {
-  finish(ending);
-}
-
-void Job::run(wire::Progress::Builder progress) {
-  path_socket_.release();
-  while (!finished() && !due_to_report()) wait_for_events();
-  cpu_at_report_ = platform_.cpu_used();
-
-  progress.setStartedNs(started_.count);
-  progress.setNowNs(platform_.now().count);
-  out_.report(progress.initOut());
-  err_.report(progress.initErr());
-  tunnel_.report(progress);
-  progress.setWantsInput(!finished() && wants_input());
-  if (const auto real = std::exchange(real_path_, std::nullopt)) {
-    progress.setRealPath(as_data(real->path));
-    progress.setMissingNames(real->missing_names);
+End Job::kill(Ending ending) {
+  child_->kill();
+  const GuestNs until = platform_.now() + status_patience;
+  while (!child_->status() && platform_.now() < until) {
+    std::array<pollfd, 1> deaths{{{platform_.deaths_descriptor(), POLLIN, 0}}};
+    platform_.wait(deaths, until);
+    platform_.collect_deaths();
   }
-  if (!ending_) return;
-  progress.setFinished(true);
-  progress.setEnding(as_number(*ending_));
-  progress.setExitCode(exit_code_);
-  progress.setCpuNs((cpu_at_report_ - cpu_at_start_).count);
+  const ExitStatus status = child_->status().value_or(ExitStatus{true, killed_code});
+  if (!end_) end_ = {status.signalled ? ending : Ending::exited, status.code};
+  return *end_;
 }
 
-// A report is the host's only chance to end the command, but each one costs time and room in the
-// trace. So the daemon looks up at intervals, and reports if there is output or the guest has been
-// computing. While it is idle, the looks grow further apart.
-bool Job::due_to_report() {
-  if (real_path_ || wants_input() || out_.full() || err_.full() || tunnel_.has_news()) return true;
-  const GuestNs time = platform_.now();
-  if (time < next_look_) return false;
-  const GuestNs shortest_interval = platform_.report_interval();
-  const GuestNs busy_cpu{shortest_interval.count / 2};
-  const bool busy = platform_.cpu_used() - cpu_at_report_ >= busy_cpu;
-  if (terminal_) {
-    // A busy guest is far slower than the person who waits to type Ctrl-C.
-    next_look_ = std::min(turn_ends_, time + shortest_interval);
-    return busy || time >= turn_ends_;
-  }
-  const bool active = busy || out_.has_news() || err_.has_news();
-  const bool long_idle = look_interval_ == platform_.longest_silence();
-  look_interval_ = active ? shortest_interval
-                          : std::min(look_interval_ + look_interval_, platform_.longest_silence());
-  next_look_ = time + look_interval_;
-  return active || long_idle;
+Job::Watched Job::watched() const {
+  // A command waits until the host has taken its output. A job with an id never has to wait.
+  const auto reading = [&](const OutputStream& stream) {
+    const bool has_room = id_ || stream.waiting_bytes() < reportable_bytes;
+    return pollfd{has_room ? stream.descriptor() : -1, POLLIN, 0};
+  };
+  return {reading(out), reading(err), {input.descriptor(), POLLOUT, 0}};
 }
 
-void Job::wait_for_events() {
-  std::array<pollfd, 6> watched{{{child_.handle.get(), POLLIN, 0},
-                                 {out_.descriptor(), POLLIN, 0},
-                                 {err_.descriptor(), POLLIN, 0},
-                                 {input_.get(), POLLOUT, 0},
-                                 {path_socket_.descriptor(), POLLIN, 0},
-                                 {platform_.chore_descriptor(), POLLIN, 0}}};
-  const auto& [ended, out, err, input, path, chore] = watched;
-  tunnel_.wait(watched, std::min(next_look_, deadline_));
+GuestNs Job::due() const {
+  if (end_) return never;
+  return child_->status() ? GuestNs{} : deadline_;
+}
 
-  if (chore.revents != 0) platform_.do_chore();
-  if (out.revents != 0) out_.read();
-  if (err.revents != 0) err_.read();
-  if (input.revents != 0) send_input();
-  if (path.revents != 0) real_path_ = path_socket_.receive();
-  if (ended.revents != 0) {
-    finish(std::nullopt);
+void Job::serve(std::span<const pollfd> polled) {
+  if (polled[0].revents != 0) out.read();
+  if (polled[1].revents != 0) err.read();
+  if (polled[2].revents != 0) input.write();
+  if (end_) return;
+  if (const std::optional<ExitStatus> status = child_->status()) {
+    end_ = {status->signalled ? Ending::signalled : Ending::exited, status->code};
+    // What a verifier leaves running, perhaps a program of the agent's, could rewrite the reward.
+    if (is_verifier_) child_->kill();
   } else if (platform_.now() >= deadline_) {
-    finish(child_.handle ? Ending::timed_out : Ending::exited);
+    kill(Ending::timed_out);
   }
 }
 
-void Job::send_input() {
-  const ssize_t count = ::write(input_.get(), unsent_.data(), unsent_.size());
-  const bool reader_gone = count < 0 && errno != EAGAIN;
-  if (count > 0) unsent_.remove_prefix(count);
-  if (reader_gone || (unsent_.empty() && input_complete_)) input_.close();
+Job& Jobs::start(const Invocation& invocation, const Descriptor& socket) {
+  return jobs_.emplace_back(platform_, invocation, socket);
 }
 
-void Job::finish(std::optional<Ending> imposed) {
-  if (!child_.handle) {
-    ending_ = imposed;
-    if (imposed != Ending::exited) exit_code_ = 128 + SIGKILL;
-    return;
-  }
-  // What a verifier leaves running, perhaps a program of the agent's, could rewrite the reward.
-  if (imposed || is_verifier_) platform_.kill_command();
+void Jobs::forget(const Job& job) {
+  const size_t removed = jobs_.remove_if([&](const Job& other) { return &other == &job; });
+  REPRISE_ASSERT(removed == 1);
+}
 
-  const siginfo_t status = platform_.collect(child_);
-  const bool exited = status.si_code == CLD_EXITED;
-  exit_code_ = exited ? status.si_status : 128 + status.si_status;
-  ending_ = imposed.value_or(exited ? Ending::exited : Ending::signalled);
-  out_.close(platform_);
-  err_.close(platform_);
+Job* Jobs::find(uint32_t id) {
+  const auto found = std::ranges::find(jobs_, std::optional(id), &Job::id);
+  return found != jobs_.end() ? &*found : nullptr;
+}
+
+Job* Jobs::find_terminal(std::string_view name) {
+  const auto found = std::ranges::find_if(
+      jobs_, [&](const Job& job) { return job.keyboard && job.keyboard->terminal() == name; });
+  return found != jobs_.end() ? &*found : nullptr;
+}
+
+size_t Jobs::count() const {
+  return std::ranges::count_if(jobs_, [](const Job& job) { return job.id().has_value(); });
+}
+
+bool Jobs::serve(int descriptor, GuestNs until, Tunnel* tunnel) {
+  enum Place : uint8_t { callers, deaths, chore, first_job };
+  std::vector<pollfd> watched{{descriptor, POLLIN, 0},
+                              {platform_.deaths_descriptor(), POLLIN, 0},
+                              {platform_.chore_descriptor(), POLLIN, 0}};
+  for (const Job& job : jobs_) {
+    const Job::Watched own = job.watched();
+    watched.insert(watched.end(), own.begin(), own.end());
+    until = std::min(until, job.due());
+  }
+  if (tunnel != nullptr) {
+    tunnel->wait(watched, until);
+  } else {
+    platform_.wait(watched, until);
+  }
+
+  if (watched[chore].revents != 0) platform_.do_chore();
+  if (watched[deaths].revents != 0) platform_.collect_deaths();
+  auto polled = std::span(watched).subspan(first_job);
+  for (Job& job : jobs_) {
+    job.serve(polled);
+    polled = polled.subspan(std::tuple_size_v<Job::Watched>);
+  }
+  return watched[callers].revents != 0;
 }
 
 }  // namespace reprise::guest

@@ -1,64 +1,89 @@
-// One command from its start to its end: its input, its output and its timeout.
+// A job is a process that the daemon has started, with all that it starts in turn, its streams and
+// its timeout. Most belong to the command that started them. One that has an id outlives it.
 #pragma once
 
+#include <poll.h>
+
+#include <array>
+#include <list>
 #include <optional>
 #include <span>
 
-#include "harness/guest/named_file.h"
-#include "harness/guest/output_stream.h"
-#include "harness/guest/platform.h"
+#include "harness/guest/keyboard.h"
+#include "harness/guest/programs.h"
+#include "harness/guest/streams.h"
 #include "harness/guest/terminal.h"
 #include "harness/guest/tunnel.h"
-#include "recorder/model/step.h"
-#include "recorder/schema/protocol.capnp.h"
 
 namespace reprise::guest {
 
+// Output of this size is worth a report of its own.
+inline constexpr size_t reportable_bytes = 256 * kib;
+
+struct End {
+  Ending ending = Ending::exited;
+  int exit_code = 0;
+};
+
 class Job {
  public:
-  Job(Platform& platform, Tunnel& tunnel, wire::Command::Reader command,
-      std::span<const FileChange> last_changes);
+  // `socket` may be empty. Otherwise it is the process's line to the command, until its execve.
+  Job(Platform& platform, const Invocation& invocation, const Descriptor& socket);
 
-  void supply(wire::Input::Reader input);
-  void type(wire::Typing::Reader typing);
-  void cancel(Ending ending);
+  std::optional<uint32_t> id() const { return id_; }
+  pid_t pid() const { return child_->pid(); }
 
-  // Lets the command run until there is reason to turn to the host.
-  void run(wire::Progress::Builder progress);
+  // Once its first process has ended. Its output is read until the streams are closed.
+  const std::optional<End>& end() const { return end_; }
 
-  bool finished() const { return ending_.has_value(); }
+  // Kills all its processes. `ending` counts unless the job had ended before.
+  End kill(Ending ending);
+
+  // The event loop polls these until `due`, and hands them back to `serve`.
+  using Watched = std::array<pollfd, 3>;
+  Watched watched() const;
+  GuestNs due() const;
+  void serve(std::span<const pollfd> polled);
+
+  InputStream input;
+  OutputStream out;
+  OutputStream err;
+  std::optional<Terminal> terminal;  // of the program `terminal`, in place of the pipes
+  std::optional<Keyboard> keyboard;  // of a terminal that lasts
 
  private:
-  void spawn(wire::Command::Reader command, std::span<const FileChange> last_changes);
-  bool wants_input() const { return input_ && unsent_.empty() && !input_complete_; }
-  bool due_to_report();
-  void wait_for_events();
-  void send_input();
-  void finish(std::optional<Ending> imposed);
-
   Platform& platform_;
-  Tunnel& tunnel_;
+  std::optional<uint32_t> id_;
   bool is_verifier_;
-  Child child_;                       // empty for a wait, which has no process
-  std::optional<Terminal> terminal_;  // with one, the host says when to report
-  OutputStream out_;
-  OutputStream err_;
-  Descriptor input_;
-  std::string input_chunk_;
-  std::string_view unsent_;
-  bool input_complete_ = false;
-  PathSocket path_socket_;
-  std::optional<RealPath> real_path_;  // until it is reported
-
-  GuestNs started_;
   GuestNs deadline_;
-  GuestNs cpu_at_start_;
-  GuestNs look_interval_;
-  GuestNs next_look_;
-  GuestNs turn_ends_;  // of a terminal: when the time that the host let pass is over
-  GuestNs cpu_at_report_;
-  std::optional<Ending> ending_;
-  int exit_code_ = 0;
+  std::unique_ptr<Child> child_;
+  std::optional<End> end_;
+};
+
+// All jobs, and the event loop that serves them whichever command is running.
+class Jobs {
+ public:
+  explicit Jobs(Platform& platform) : platform_(platform) {}
+
+  Job& start(const Invocation& invocation, const Descriptor& socket = {});
+
+  // What the job has left running goes on, and its output is thrown away.
+  void forget(const Job& job);
+
+  // Each is null if there is none.
+  Job* find(uint32_t id);
+  Job* find_terminal(std::string_view name);
+
+  // Of those that have an id.
+  size_t count() const;
+
+  // One turn of the loop, which waits no longer than `until`. It serves the tunnel too, if there is
+  // one. Returns whether `descriptor` has input.
+  bool serve(int descriptor, GuestNs until, Tunnel* tunnel);
+
+ private:
+  Platform& platform_;
+  std::list<Job> jobs_;
 };
 
 }  // namespace reprise::guest

@@ -126,6 +126,7 @@ std::string list_changes(std::span<const FileChange> changes) {
                     {"change", name_of(file.change)},
                     {"type", file_type_name(file.mode)},
                     {"size_bytes", file.size_bytes}});
+    if (file.in_gap) list.back()["in_gap"] = true;
   }
   return as_line(list);
 }

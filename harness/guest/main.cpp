@@ -9,95 +9,76 @@
 #include <optional>
 #include <utility>
 
-#include "harness/guest/changes.h"
-#include "harness/guest/job.h"
+#include "harness/guest/command.h"
 #include "harness/guest/podman/descriptors.h"
 #include "harness/guest/podman/podman.h"
+#include "harness/guest/step_changes.h"
 #include "harness/guest/vm/vm.h"
-#include "recorder/codec/file_change.h"
+#include "recorder/codec/message.h"
 
 namespace reprise::guest {
 namespace {
-
-constexpr size_t changes_page_bytes = 1 * mib;
 
 // The daemon once it has booted.
 class Episode {
  public:
   Episode(Platform& platform, Layers layers)
-      : platform_(platform), tunnel_(platform), tracker_(std::move(layers)) {}
+      : platform_(platform),
+        tunnel_(platform),
+        jobs_(platform),
+        changes_(platform, std::move(layers)) {}
 
   void answer(wire::Request::Reader request, wire::Report::Builder report) {
     tunnel_.receive(request);
     switch (request.which()) {
       case wire::Request::BEGIN:
         platform_.begin(request.getBegin());
-        break;
-      case wire::Request::START:
-        job_.emplace(platform_, tunnel_, request.getStart(), changes_.files)
-            .run(report.initProgress());
-        break;
-      case wire::Request::INPUT:
-        running_job().supply(request.getInput());
-        running_job().run(report.initProgress());
-        break;
-      case wire::Request::CANCEL: {
-        Job& job = running_job();
-        job.cancel(as_enum(request.getCancel(), Ending::stopped));
-        job.run(report.initProgress());
-        break;
-      }
-      case wire::Request::RESUME:
-        if (request.hasTyping()) running_job().type(request.getTyping());
-        running_job().run(report.initProgress());
-        break;
+        return;
       case wire::Request::LIST_CHANGES:
-        list_changes(report.initChanges());
-        break;
+        changes_.report(request.getInGap(), report.initChanges());
+        return;
       case wire::Request::OPEN_VERIFIER:
         platform_.open_verifier();
+        changes_.hide_verifier_folders();
+        return;
+      case wire::Request::START:
+        if (command_) throw DamagedData("a command is running");
+        command_ = start_command({platform_, tunnel_, jobs_},
+                                 Invocation(request.getStart(), changes_.of_last_step()));
+        break;
+      case wire::Request::INPUT:
+        running_command().supply(request.getInput());
+        break;
+      case wire::Request::CANCEL:
+        running_command().cancel(as_enum(request.getCancel(), Ending::stopped));
+        break;
+      case wire::Request::RESUME:
+        if (request.hasTyping()) running_command().type(request.getTyping());
         break;
       default:
         throw DamagedData("the request is not one that this daemon knows");
     }
-    if (job_ && job_->finished()) job_.reset();
+    running_command().run(report.initProgress());
+    if (command_->finished()) command_.reset();
+  }
+
+  // Connections to the proxy wait meanwhile, since only the host can serve them.
+  void serve_jobs_until_input(int descriptor) {
+    while (!jobs_.serve(descriptor, never, nullptr)) {
+    }
   }
 
  private:
-  Job& running_job() {
-    if (!job_) throw DamagedData("no command is running");
-    return *job_;
-  }
-
-  void list_changes(wire::Changes::Builder page) {
-    if (unsent_changes_.empty()) {
-      changes_ = tracker_.take();
-      platform_.hide_verifier_folders(changes_.files);
-      unsent_changes_ = changes_.files;
-    }
-    size_t count = 0;
-    for (size_t bytes = 0; count < unsent_changes_.size() && bytes < changes_page_bytes; ++count) {
-      const FileChange& file = unsent_changes_[count];
-      bytes += sizeof file + file.path.size() + (file.content ? file.content->size() : 0) +
-               (file.original ? file.original->size() : 0);
-    }
-    for (auto out : page.initFiles(count)) {
-      write_file_change(out, unsent_changes_.front());
-      unsent_changes_ = unsent_changes_.subspan(1);
-    }
-    page.setMore(!unsent_changes_.empty());
-    page.setTruncated(changes_.truncated);
-    // What the set-up made is for the agent to find out.
-    if (unsent_changes_.empty() && std::exchange(setting_up_, false)) changes_ = {};
+  Command& running_command() {
+    if (!command_) throw DamagedData("no command is running");
+    return *command_;
   }
 
   Platform& platform_;
   Tunnel tunnel_;
-  ChangeTracker tracker_;
-  ChangeList changes_;
-  std::span<const FileChange> unsent_changes_;
-  bool setting_up_ = true;
-  std::optional<Job> job_;
+  Jobs jobs_;
+  StepChanges changes_;
+  std::unique_ptr<Command> command_;
 };
 
 std::string answer(std::string_view message, Platform& platform, std::optional<Episode>& episode) {
@@ -120,7 +101,10 @@ std::string answer(std::string_view message, Platform& platform, std::optional<E
   std::optional<Episode> episode;
   std::string report =
       write_message<wire::Report>([](wire::Report::Builder out) { out.setDone(); });
-  while (true) report = answer(platform.exchange(report), platform, episode);
+  const Platform::Waiter wait = [&](int descriptor) {
+    if (episode) episode->serve_jobs_until_input(descriptor);
+  };
+  while (true) report = answer(platform.exchange(report, wait), platform, episode);
 }
 
 [[noreturn]] void start(std::string_view argument) {

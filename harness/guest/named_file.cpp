@@ -113,6 +113,19 @@ void NamedFile::fail(int error) const {
   throw fs::filesystem_error("open", path_, {error, std::generic_category()});
 }
 
+fs::path enter_parent(const fs::path& path, const Descriptor& socket) {
+  const fs::path parent = path.has_parent_path() ? path.parent_path() : ".";
+  const RealPath folder = follow_links(parent);
+  const uint32_t missing_name = fs::exists(fs::symlink_status(path)) ? 0 : 1;
+  tell_and_wait(socket, {folder.path / path.filename(), folder.missing_names + missing_name});
+  fs::create_directories(parent);
+  fs::current_path(parent);
+  if (fs::current_path() != folder.path) {
+    throw HostError(path.string() + ": A link changed while it was being opened");
+  }
+  return path.filename();
+}
+
 fs::path path_through(const Descriptor& file) {
   return "/proc/self/fd/" + std::to_string(file.get());
 }

@@ -1,4 +1,4 @@
-// The file that read_file, write_file or list_dir names. These tools make no recorded syscall, so
+// The file that a tool such as read_file or copy_in names. These tools make no recorded syscall, so
 // the host is told where the path really leads before they touch it, and may cancel them.
 #pragma once
 
@@ -56,6 +56,11 @@ class NamedFile {
   int error_ = 0;      // why there is no handle
   RealPath real_;
 };
+
+// For a tool that replaces what is at `path`, and so follows no link at its end. Once the host has
+// seen the real path, this makes the folder above if it is missing, enters it, and returns the
+// name.
+std::filesystem::path enter_parent(const std::filesystem::path& path, const Descriptor& socket);
 
 // The name under which a process finds a file that it has open.
 std::filesystem::path path_through(const Descriptor& file);

@@ -9,10 +9,26 @@
 
 namespace reprise::guest {
 
-siginfo_t Platform::collect(const Child& child) {
-  siginfo_t status{};
-  checked(::waitid(P_PID, child.pid, &status, WEXITED), "collect the command");
-  return status;
+void Platform::wait(std::span<pollfd> watched, GuestNs until) const {
+  constexpr uint64_t second_ns = 1'000'000'000;
+  const uint64_t wait_ns = (until - std::min(until, now())).count;
+  const timespec limit{static_cast<time_t>(wait_ns / second_ns),
+                       static_cast<long>(wait_ns % second_ns)};
+  checked(::ppoll(watched.data(), watched.size(), &limit, nullptr), "wait for events");
+}
+
+ExitStatus exit_status(const siginfo_t& status) {
+  const bool signalled = status.si_code != CLD_EXITED;
+  return {signalled, signalled ? 128 + status.si_status : status.si_status};
+}
+
+siginfo_t wait_until_gone(pid_t pid) {
+  while (true) {
+    siginfo_t status{};
+    checked(::waitid(P_PID, pid, &status, WEXITED | WSTOPPED), "wait for a process");
+    if (status.si_code != CLD_STOPPED) return status;
+    ::kill(pid, SIGCONT);
+  }
 }
 
 void exit_with(const std::function<int()>& body) {

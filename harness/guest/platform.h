@@ -2,40 +2,64 @@
 // All else in the daemon is the same in both.
 #pragma once
 
+#include <poll.h>
 #include <sys/types.h>
 
 #include <csignal>
 #include <functional>
+#include <memory>
+#include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
-#include "recorder/model/guest_time.h"
+#include "harness/guest/layer.h"
 #include "recorder/model/step.h"
 #include "recorder/schema/protocol.capnp.h"
+#include "recorder/system/guest_time.h"
 #include "recorder/system/relay.h"
 
 namespace reprise::guest {
 
-struct Child {
-  pid_t pid = 0;      // as commands see it
-  Descriptor handle;  // has input once the process has ended
+// A time that the guest's clock does not reach.
+inline constexpr GuestNs never{UINT64_MAX};
+
+inline constexpr int killed_code = 128 + SIGKILL;
+
+struct ExitStatus {
+  bool signalled = false;
+  int code = 0;  // after a signal, 128 plus its number
 };
 
-// The two layers of the overlay that commands have as their root.
-struct Layers {
-  Descriptor lower;
-  Descriptor upper;
-  const char* opaque_attribute;  // marks a folder that hides the lower layer's
-  // The kernel's counts of the disk's reads and writes, if the upper layer has a disk to itself.
-  Descriptor disk_statistics;
+// A process that the daemon has started. It may outlive this object.
+class Child {
+ public:
+  virtual ~Child() = default;
+
+  // As commands see it.
+  virtual pid_t pid() const = 0;
+
+  // Once it has ended, and Platform::collect_deaths has been called.
+  virtual std::optional<ExitStatus> status() const = 0;
+
+  // Ends it and all that it started, but no other child's processes, and waits until they are gone.
+  virtual void kill() = 0;
+};
+
+enum class ChildKind : uint8_t {
+  command,   // no other child is started while it runs
+  verifier,  // likewise, but in the verifier's view
+  lasting,
 };
 
 class Platform {
  public:
   virtual ~Platform() = default;
 
-  // Hands over a report and returns the request that answers it, valid until the next exchange.
-  virtual std::string_view exchange(std::string_view report) = 0;
+  // Hands over a report and returns the request that answers it, valid until the next exchange. If
+  // the guest goes on meanwhile, it spends that time in `wait`, until the descriptor has input.
+  using Waiter = std::function<void(int descriptor)>;
+  virtual std::string_view exchange(std::string_view report, const Waiter& wait) = 0;
 
   // Makes the place ready for commands. It comes before all that follows.
   virtual Layers boot(wire::Boot::Reader request, wire::Booted::Builder report) = 0;
@@ -49,16 +73,15 @@ class Platform {
   // Gives the verifier its folders, which root.h names.
   virtual void open_verifier() = 0;
 
-  // What the verifier does in its own folders is no change to the machine. Where those lie in the
-  // upper layer, this takes it out of the list.
-  virtual void hide_verifier_folders(std::vector<FileChange>& changes) const = 0;
+  // Where the verifier's tests lie in the upper layer, this takes them out of the list.
+  virtual void hide_tests(std::vector<FileChange>& /*changes*/) const {}
 
-  // Runs `body` in a new process, in the agent's view or the verifier's, and exits with its result.
-  // Its standard input is empty.
-  virtual Child spawn(bool as_verifier, const std::function<int()>& body) = 0;
+  // Runs `body` in a new process, which exits with its result. Its standard input is empty.
+  virtual std::unique_ptr<Child> spawn(ChildKind kind, const std::function<int()>& body) = 0;
 
-  // Waits for the process to end, and says how it did.
-  virtual siginfo_t collect(const Child& child);
+  // When the descriptor has input, a child may have ended, and `collect_deaths` is due.
+  virtual int deaths_descriptor() const = 0;
+  virtual void collect_deaths() = 0;
 
   // Starts the relay where no command can see its thread.
   virtual void relay(Relay relay) = 0;
@@ -66,11 +89,11 @@ class Platform {
   // Waits while the process that has the relays is suspended. False if it never can be.
   virtual bool wait_for_relays() { return false; }
 
-  // Ends the process that was spawned last and all that it started, and waits until they are gone.
-  virtual void kill_command() = 0;
-
   // Unlike the calendar, nothing sets this clock.
   virtual GuestNs now() const = 0;
+
+  // Polls, but no longer than until this time.
+  void wait(std::span<pollfd> watched, GuestNs until) const;
 
   // The CPU time that all commands have used.
   virtual GuestNs cpu_used() const = 0;
@@ -85,6 +108,11 @@ class Platform {
   virtual int chore_descriptor() const { return -1; }
   virtual void do_chore() {}
 };
+
+ExitStatus exit_status(const siginfo_t& status);
+
+// Collects a short-lived child of the daemon's own, which the agent's processes can stop or kill.
+siginfo_t wait_until_gone(pid_t pid);
 
 // Ends a child of the daemon with the result of `body`. Whatever that throws ends it too, and never
 // unwinds into its copy of the daemon.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include <filesystem>
 
 #include "harness/guest/bundle.h"
+#include "harness/guest/emulator.h"
 #include "harness/guest/identity.h"
 #include "harness/guest/listings.h"
 #include "harness/guest/named_file.h"
@@ -23,12 +25,10 @@ namespace reprise::guest {
 namespace {
 
 namespace fs = std::filesystem;
-using Program = wire::Command::Program;
 
 // As a shell has them.
 constexpr int failed = 1;
 constexpr int no_such_file = 2;
-constexpr int cannot_run = 126;
 constexpr int not_found = 127;
 
 constexpr size_t max_exec_argument_bytes = 128 * kib - 1;  // the kernel's MAX_ARG_STRLEN
@@ -43,6 +43,12 @@ void copy_all(int from, int to) {
   while (const size_t count = read_some(from, buffer)) write_all(to, {buffer.data(), count});
 }
 
+void set_default(std::vector<std::string>& environment, const std::string& name,
+                 const std::string& value) {
+  const auto sets_it = [&](const std::string& entry) { return entry.starts_with(name + "="); };
+  if (std::ranges::none_of(environment, sets_it)) environment.push_back(name + "=" + value);
+}
+
 // Without a command, it is interactive.
 int run_shell(std::optional<std::string> command, std::vector<std::string> environment,
               const std::string& home) {
@@ -55,10 +61,7 @@ int run_shell(std::optional<std::string> command, std::vector<std::string> envir
     write_all(script, *command);
     command = ". /proc/self/fd/" + std::to_string(script);
   }
-  if (std::ranges::none_of(environment,
-                           [](const auto& entry) { return entry.starts_with("HOME="); })) {
-    environment.push_back("HOME=" + home);
-  }
+  set_default(environment, "HOME", home);
   std::vector<char*> pointers(environment.size() + 1);
   std::ranges::transform(environment, pointers.begin(), [](auto& entry) { return entry.data(); });
 
@@ -68,6 +71,14 @@ int run_shell(std::optional<std::string> command, std::vector<std::string> envir
                                              command ? command->c_str() : nullptr};
   ::execve(*shell, const_cast<char**>(arguments.data()), pointers.data());
   return fail(cannot_run, std::string("cannot run ") + *shell + ": " + errno_text());
+}
+
+int run_lasting_terminal(std::vector<std::string> environment, const std::string& home) {
+  set_default(environment, "TERM", "xterm-256color");
+  // In the C locale, a line editor takes the bytes of a letter such as é for commands.
+  set_default(environment, "LANG", "C.UTF-8");
+  set_default(environment, "HISTFILE", "");
+  return run_emulator([&] { return run_shell(std::nullopt, environment, home); });
 }
 
 void print_file(const NamedFile& named, const fs::path& path) {
@@ -99,11 +110,39 @@ int place(const fs::path& path, uint32_t mode, bool as_verifier) {
   }
   if (S_ISDIR(mode)) {
     fs::create_directory(path);
-  } else {
-    copy_all(STDIN_FILENO, open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get());
+    // What is in it comes next, and only root can put that into a folder that is read-only.
+    fs::permissions(path, ::geteuid() == 0 ? permissions : permissions | fs::perms::owner_all);
+    return 0;
   }
-  fs::permissions(path, permissions);
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0600));
+  if (!file) throw fs::filesystem_error("open", path, {errno, std::generic_category()});
+  copy_all(STDIN_FILENO, file.get());
+  checked(::fchmod(file.get(), mode & ALLPERMS), "set the mode of " + path.string());
   return 0;
+}
+
+// As `cp` does, this puts no file in a folder's place, and no folder in a file's.
+int copy_in(const fs::path& path, uint32_t mode, const Descriptor& path_socket) {
+  const auto refusal = [&](std::errc cause) {
+    return fs::filesystem_error("copy", path, std::make_error_code(cause));
+  };
+  if (fs::is_directory(S_ISLNK(mode) ? fs::symlink_status(path) : fs::status(path))) {
+    if (S_ISDIR(mode)) return 0;
+    throw refusal(std::errc::is_a_directory);
+  }
+  if (S_ISDIR(mode) && fs::exists(path)) throw refusal(std::errc::not_a_directory);
+  if (!S_ISDIR(mode) && !path.has_filename()) throw refusal(std::errc::is_a_directory);
+  const fs::path name = enter_parent(path.has_filename() ? path : path.parent_path(), path_socket);
+  return place(name, mode, false);
+}
+
+void copy_out(const NamedFile& named) {
+  const Descriptor handle = named.open(O_PATH);
+  const fs::path path = path_through(handle);
+  // Opened only to fail under the name that was asked for, if the user may not read it.
+  if (fs::is_regular_file(path) || fs::is_directory(path)) named.open(O_RDONLY);
+  if (fs::is_directory(path)) fs::current_path(path);
+  print_bundle(fs::is_directory(path) ? "." : path);
 }
 
 int print(const std::string& text) {
@@ -111,20 +150,26 @@ int print(const std::string& text) {
   return 0;
 }
 
-int use_file(Program program, const fs::path& path, const Descriptor& path_socket) try {
+int use_file(const Invocation& invocation, const Descriptor& path_socket) try {
+  const Program program = invocation.program;
+  const fs::path path = invocation.argument;
+  if (program == Program::PLACE) return copy_in(path, invocation.mode, path_socket);
   const bool lists = program == Program::LIST_DIRECTORY;
   const NamedFile file(lists && path.empty() ? "." : path, path_socket);
   if (lists) return print(list_directory(path_through(file.open(O_RDONLY | O_DIRECTORY))));
   if (program == Program::READ_FILE) {
     print_file(file, path);
+  } else if (program == Program::BUNDLE) {
+    copy_out(file);
   } else {
     copy_all(STDIN_FILENO, file.overwrite().get());
   }
   return 0;
 } catch (const fs::filesystem_error& error) {
-  const bool is_absent =
-      program == Program::READ_FILE && error.code() == std::errc::no_such_file_or_directory;
-  return fail(is_absent ? no_such_file : failed, path.string() + ": " + error.code().message());
+  const bool is_absent = invocation.program == Program::READ_FILE &&
+                         error.code() == std::errc::no_such_file_or_directory;
+  return fail(is_absent ? no_such_file : failed,
+              invocation.argument + ": " + error.code().message());
 }
 
 // Done as root, as container runtimes do it: the user need not be able to reach the folder.
@@ -135,16 +180,13 @@ void enter_folder(const Invocation& invocation) {
   std::fprintf(stderr, "reprise: %s; starting in /\n", problem.c_str());
 }
 
-int dispatch(const Invocation& invocation, const std::string& home,
-             std::span<const FileChange> last_changes, const Descriptor& path_socket) {
+int dispatch(const Invocation& invocation, const std::string& home, const Descriptor& socket) {
+  if (invocation.names_file) return use_file(invocation, socket);
   const std::string& argument = invocation.argument;
   switch (invocation.program) {
     case Program::SHELL:
+    case Program::START_JOB:
       return run_shell(argument, invocation.environment, home);
-    case Program::WRITE_FILE:
-    case Program::READ_FILE:
-    case Program::LIST_DIRECTORY:
-      return use_file(invocation.program, argument, path_socket);
     case Program::PLACE:
       return place(argument, invocation.mode, invocation.as_verifier);
     case Program::REMOVE:
@@ -155,54 +197,64 @@ int dispatch(const Invocation& invocation, const std::string& home,
     case Program::LIST_PORTS:
       return print(list_ports());
     case Program::LIST_CHANGES:
-      return print(list_changes(last_changes));
+      return print(list_changes(invocation.last_changes));
     case Program::REFUSE:
       return fail(cannot_run, argument);
     case Program::TERMINAL:
       take_terminal();
       return run_shell(std::nullopt, invocation.environment, home);
-    case Program::BUNDLE:
-      print_bundle(argument);
-      return 0;
-    case Program::WAIT:
-      break;
+    case Program::SEND_KEYS:
+      return run_lasting_terminal(invocation.environment, home);
+    default:
+      return fail(cannot_run, "the daemon has no such program");
   }
-  return fail(cannot_run, "the daemon has no such program");
+}
+
+int run_as_user(const Invocation& invocation, const Descriptor& socket) try {
+  enter_folder(invocation);
+  return dispatch(invocation, become_user(invocation.user), socket);
+} catch (const InputError& error) {
+  return fail(cannot_run, error.what());
+} catch (const fs::filesystem_error& error) {
+  return fail(failed, error.path1().string() + ": " + error.code().message());
+} catch (const HostError& error) {
+  return fail(failed, error.what());
+}
+
+bool is_one_of(Program program, std::initializer_list<Program> programs) {
+  return std::ranges::find(programs, program) != programs.end();
 }
 
 }  // namespace
 
-Invocation::Invocation(wire::Command::Reader command)
+Invocation::Invocation(wire::Command::Reader command, std::span<const FileChange> changes)
     : program(command.getProgram()),
       argument(as_string(command.getArgument())),
       mode(command.getMode()),
-      as_verifier(command.getAsVerifier()),
       cwd(as_string(command.getCwd())),
       cwd_is_default(command.getCwdIsDefault()),
-      user(as_string(command.getUser())) {
+      user(as_string(command.getUser())),
+      has_input(command.getHasInput()),
+      timeout{command.getTimeoutNs()},
+      head_bytes(command.getHeadBytes()),
+      tail_bytes(command.getTailBytes()),
+      as_verifier(command.getAsVerifier()),
+      terminal(as_string(command.getTerminal())),
+      last_changes(changes) {
+  using enum wire::Command::Program;
   for (const auto entry : command.getEnvironment()) environment.push_back(as_string(entry));
+  names_file = is_one_of(program, {READ_FILE, WRITE_FILE, LIST_DIRECTORY, BUNDLE}) ||
+               (program == PLACE && command.getNamesFile() && !as_verifier);
+  if (is_one_of(program, {START_JOB, POLL_JOB, KILL_JOB, SEND_KEYS})) job = command.getJob();
 }
 
-bool Invocation::names_file() const {
-  return program == Program::READ_FILE || program == Program::WRITE_FILE ||
-         program == Program::LIST_DIRECTORY;
-}
-
-int run_program(const Invocation& invocation, std::span<const FileChange> last_changes,
-                const Descriptor& path_socket) {
+int run_program(const Invocation& invocation, const Descriptor& socket) {
   ::setsid();
   std::signal(SIGPIPE, SIG_DFL);
   drop_privileges();
-  try {
-    enter_folder(invocation);
-    return dispatch(invocation, become_user(invocation.user), last_changes, path_socket);
-  } catch (const InputError& error) {
-    return fail(cannot_run, error.what());
-  } catch (const fs::filesystem_error& error) {
-    return fail(failed, error.path1().string() + ": " + error.code().message());
-  } catch (const HostError& error) {
-    return fail(failed, error.what());
-  }
+  const int status = run_as_user(invocation, socket);
+  if (invocation.program == Program::START_JOB) ::send(socket.get(), "", 1, MSG_NOSIGNAL);
+  return status;
 }
 
 }  // namespace reprise::guest

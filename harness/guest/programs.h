@@ -1,6 +1,7 @@
 // What the daemon's child does for a command, once it is in the command's namespaces.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,26 +12,35 @@
 
 namespace reprise::guest {
 
+using Program = wire::Command::Program;
+
+// The status of what could not be started, as a shell has it.
+inline constexpr int cannot_run = 126;
+
 // A Command, copied out of the mailbox, which a child does not inherit.
 struct Invocation {
-  explicit Invocation(wire::Command::Reader command);
+  Invocation(wire::Command::Reader command, std::span<const FileChange> changes);
 
-  // Whether the program is one that tells the host its real path.
-  bool names_file() const;
-
-  wire::Command::Program program;
+  Program program;
   std::string argument;
   uint32_t mode;
-  bool as_verifier;
   std::string cwd;
   bool cwd_is_default;
   std::string user;
   std::vector<std::string> environment;
+  bool has_input;
+  GuestNs timeout;
+  uint64_t head_bytes;
+  uint64_t tail_bytes;
+  bool as_verifier;
+  bool names_file = false;      // the program tells the host its real path
+  std::optional<uint32_t> job;  // for the programs that work with jobs that last
+  std::string terminal;
+  std::span<const FileChange> last_changes;  // what list_changes prints
 };
 
-// Returns the exit status, unless the program is a shell that starts. `path_socket` is the
-// program's end of a PathSocket, if it names a file.
-int run_program(const Invocation& invocation, std::span<const FileChange> last_changes,
-                const Descriptor& path_socket);
+// Returns the exit status, unless the program is a shell that starts. A program that names a file
+// has its end of a PathSocket as `socket`. If a job's shell does not start, a byte is sent there.
+int run_program(const Invocation& invocation, const Descriptor& socket);
 
 }  // namespace reprise::guest

@@ -104,9 +104,7 @@ void Tunnel::wait(std::span<pollfd> others, GuestNs until) {
     watched.push_back({connection.socket.get(), static_cast<short>(events), 0});
     if (connection.awaits_more()) until = std::min(until, connection.paused_until);
   }
-  const auto wait_ns = static_cast<long>((until - std::min(until, now())).count);
-  const timespec limit{wait_ns / 1'000'000'000, wait_ns % 1'000'000'000};
-  checked(::ppoll(watched.data(), watched.size(), &limit, nullptr), "wait for the command");
+  platform_.wait(watched, until);
   std::copy_n(watched.begin(), others.size(), others.begin());
 
   size_t index = others.size();

@@ -74,7 +74,10 @@ struct Command {
   asVerifier @10 :Bool;        # then nothing that it starts outlives it
   shown @11 :Bool;             # whether its output and status are part of the step's result
   cwdIsDefault @12 :Bool;      # if that folder is gone, the command starts in / and is told so
-  namesFile @13 :Bool;         # a daemon without `realPath` says that on standard error
+
+  namesFile @13 :Bool;
+  # `argument` is a path of the agent's. A daemon without `realPath` says that on standard error.
+  # With this, `place` reports one too, and puts no file in a folder's place nor the reverse.
 
   job @14 :UInt32;
   # The job that is started, polled or killed. For `sendKeys`, the id that its terminal gets if it
@@ -98,8 +101,9 @@ struct Command {
     bundle @12;        # prints the Pieces of a file or a folder
 
     startJob @13;
-    # Like `shell`, but it ends as soon as the job has started and the daemon has its input.
-    # `timeoutNs`, `headBytes` and `tailBytes` are the job's.
+    # Like `shell`, but it ends once the daemon has the whole input and the shell's execve has
+    # begun. `timeoutNs`, `headBytes` and `tailBytes` are the job's. If the shell cannot start, this
+    # ends as `pollJob` would. What the daemon refuses, here and below, exits with 126.
 
     pollJob @14;
     # Gives the job's output since the last poll. It ends as the job does, which is then forgotten,
@@ -109,7 +113,8 @@ struct Command {
 
     sendKeys @16;
     # Types `argument` into a terminal, lets `timeoutNs` pass, and prints the screen. A terminal
-    # that is not open gets a shell with this command's `cwd`, `user` and `environment`.
+    # that is not open gets a shell with this command's `cwd`, `user` and `environment`, and
+    # the keys wait for its prompt. If the shell exits, the command ends with its status.
   }
 }
 
@@ -198,8 +203,9 @@ struct Progress {
   flows @9 :List(Flow);  # the guest's connections to the proxy
 
   realPath @10 :Data;
-  # Where links lead the `argument` of readFile, writeFile or listDirectory. One report has it. The
-  # program has touched nothing yet, and waits for the next request, which may be `cancel`.
+  # Where links lead the `argument` of readFile, writeFile, listDirectory or bundle. One report has
+  # it. The program has touched nothing yet, and waits for the next request, which may be `cancel`.
+  # A `place` follows no link at the path's end, and reports nothing if it has nothing to do.
 
   missingNames @11 :UInt32;  # how many names at the end of `realPath` do not exist
 

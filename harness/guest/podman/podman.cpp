@@ -1,16 +1,14 @@
 #include "harness/guest/podman/podman.h"
 
-#include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <chrono>
 #include <csignal>
 #include <fstream>
+#include <map>
 
 #include "harness/guest/podman/descriptors.h"
 #include "harness/guest/podman/processes.h"
@@ -39,11 +37,43 @@ int clear_verifier_folders() {
   return 0;
 }
 
-// In a machine, the mounts of build_verifier_view keep these changes off the upper layer.
-bool is_private_to_verifier(const FileChange& file) {
-  if (file.path == tests_folder) return file.change == Change::changed;
-  return is_within(file.path, tests_folder) || is_verifiers_own(file.path);
+pid_t fork_child(const std::function<int()>& body) {
+  const pid_t pid = checked(::fork(), "fork");
+  if (pid != 0) return pid;
+  const sigset_t blocked = child_signal();
+  ::sigprocmask(SIG_UNBLOCK, &blocked, nullptr);
+  // The daemon shares its memory limit with the commands, and has to be the last to go.
+  std::ofstream("/proc/self/oom_score_adj") << 500;
+  exit_with(body);
 }
+
+// Where the status of each child that has not been collected goes.
+using Awaited = std::map<pid_t, std::optional<ExitStatus>*>;
+
+class ContainerChild final : public Child {
+ public:
+  ContainerChild(Awaited& awaited, ChildKind kind, const std::function<int()>& body)
+      : awaited_(awaited), processes_(kind), pid_(fork_child([&] {
+          processes_.enter();
+          return body();
+        })) {
+    awaited_[pid_] = &status_;
+  }
+
+  ~ContainerChild() override {
+    if (!status_) awaited_.erase(pid_);
+  }
+
+  pid_t pid() const override { return pid_; }
+  std::optional<ExitStatus> status() const override { return status_; }
+  void kill() override { processes_.kill(status_ ? 0 : pid_); }
+
+ private:
+  Awaited& awaited_;
+  ProcessSet processes_;
+  pid_t pid_;
+  std::optional<ExitStatus> status_;
+};
 
 class PodmanContainer final : public Platform {
  public:
@@ -51,18 +81,15 @@ class PodmanContainer final : public Platform {
     const sigset_t signals = child_signal();
     ::sigprocmask(SIG_BLOCK, &signals, nullptr);
     deaths_ = Descriptor(
-        checked(::signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), "watch for orphans"));
+        checked(::signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), "watch for deaths"));
   }
 
   // The kernel would close the daemon's pipes first, and a command may hold the lock of one.
   ~PodmanContainer() override { ::kill(-1, SIGKILL); }
 
-  std::string_view exchange(std::string_view report) override {
+  std::string_view exchange(std::string_view report, const Waiter& wait) override {
     send_frame(link_descriptor, FrameKind::report, report);
-    std::array<pollfd, 2> watched{{{link_descriptor, POLLIN, 0}, {deaths_.get(), POLLIN, 0}}};
-    do {
-      do_chore();
-    } while (::poll(watched.data(), watched.size(), -1) < 0 || watched[0].revents == 0);
+    wait(link_descriptor);
     std::optional<Frame> frame = receive_frame(link_descriptor);
     if (!frame) throw HostError("the harness has gone");
     request_ = std::move(frame->bytes);
@@ -84,17 +111,18 @@ class PodmanContainer final : public Platform {
 
   // In a child, where no link of the agent's can lead to the daemon's descriptors.
   void open_verifier() override {
-    const Child child = spawn(true, [] {
+    wait_until_gone(fork_child([] {
       ::close_range(0, ~0U, 0);
       return clear_verifier_folders();
-    });
-    checked(::waitpid(child.pid, nullptr, 0), "prepare for the verifier");
-    verifier_is_open_ = true;
+    }));
   }
 
-  void hide_verifier_folders(std::vector<FileChange>& changes) const override {
-    if (!verifier_is_open_) return;
-    std::erase_if(changes, is_private_to_verifier);
+  // In a machine, the mounts of build_verifier_view keep these changes off the upper layer.
+  void hide_tests(std::vector<FileChange>& changes) const override {
+    std::erase_if(changes, [](const FileChange& file) {
+      return file.path == tests_folder ? file.change == Change::changed
+                                       : is_within(file.path, tests_folder);
+    });
     // A machine lists the mount point as it was made, whatever the verifier does to the mount.
     for (FileChange& file : changes) {
       if (file.change != Change::created || file.path != tests_folder) continue;
@@ -103,19 +131,20 @@ class PodmanContainer final : public Platform {
     }
   }
 
-  Child spawn(bool /*as_verifier*/, const std::function<int()>& body) override {
-    bystanders_ = Bystanders::now();
-    const pid_t pid = checked(::fork(), "fork");
-    if (pid != 0) {
-      command_ = pid;
-      const auto handle = checked(::syscall(SYS_pidfd_open, pid, 0), "watch a command");
-      return {pid, Descriptor(static_cast<int>(handle))};
+  std::unique_ptr<Child> spawn(ChildKind kind, const std::function<int()>& body) override {
+    return std::make_unique<ContainerChild>(awaited_, kind, body);
+  }
+
+  int deaths_descriptor() const override { return deaths_.get(); }
+
+  // Those of orphans too.
+  void collect_deaths() override {
+    signalfd_siginfo signal{};
+    std::ignore = ::read(deaths_.get(), &signal, sizeof signal);
+    siginfo_t dead{};
+    while (::waitid(P_ALL, 0, &dead, WEXITED | WNOHANG) == 0 && dead.si_pid != 0) {
+      if (const auto child = awaited_.extract(dead.si_pid)) *child.mapped() = exit_status(dead);
     }
-    const sigset_t blocked = child_signal();
-    ::sigprocmask(SIG_UNBLOCK, &blocked, nullptr);
-    // The daemon shares its memory limit with the commands, and has to be the last to go.
-    std::ofstream("/proc/self/oom_score_adj") << 500;
-    exit_with(body);
   }
 
   void relay(Relay relay) override {
@@ -128,8 +157,6 @@ class PodmanContainer final : public Platform {
     return receive_frame(link_descriptor).has_value();
   }
 
-  void kill_command() override { bystanders_.kill_all_others(); }
-
   GuestNs now() const override {
     return {static_cast<uint64_t>(std::chrono::nanoseconds(Clock::now() - started_).count())};
   }
@@ -139,26 +166,11 @@ class PodmanContainer final : public Platform {
 
   GuestNs longest_silence() const override { return {200'000'000}; }
 
-  int chore_descriptor() const override { return deaths_.get(); }
-
-  // Collects orphans. The command's own status is for its job.
-  void do_chore() override {
-    signalfd_siginfo signal{};
-    std::ignore = ::read(deaths_.get(), &signal, sizeof signal);
-    siginfo_t dead{};
-    while (::waitid(P_ALL, 0, &dead, WEXITED | WNOHANG | WNOWAIT) == 0 && dead.si_pid != 0 &&
-           dead.si_pid != command_) {
-      ::waitpid(dead.si_pid, nullptr, 0);
-    }
-  }
-
  private:
   Descriptor deaths_;
-  pid_t command_ = 0;
-  bool verifier_is_open_ = false;
+  Awaited awaited_;
   Clock::time_point started_ = Clock::now();
   std::string request_;
-  Bystanders bystanders_;
   mutable GuestNs cpu_used_;
 };
 

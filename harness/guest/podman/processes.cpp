@@ -50,40 +50,70 @@ ProcessTable read_processes() {
   return table;
 }
 
+constexpr uint64_t first_mark = 1'000'000'000;
+uint64_t next_mark = first_mark;
+
+std::optional<uint64_t> read_mark(pid_t pid) {
+  constexpr std::string_view label = "Max file locks";
+  std::ifstream limits("/proc/" + std::to_string(pid) + "/limits");
+  for (std::string line; std::getline(limits, line);) {
+    if (!line.starts_with(label)) continue;
+    const uint64_t limit = std::strtoull(&line[label.size()], nullptr, 10);
+    if (limit >= first_mark && limit < next_mark) return limit;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-Bystanders Bystanders::now() {
-  Bystanders found;
-  for (const auto& [pid, status] : read_processes()) {
-    found.processes_.emplace(pid, status.start_ticks);
-    if (status.session > 1) found.sessions_.insert(status.session);
+ProcessSet::ProcessSet(ChildKind kind) : kind_(kind) {
+  if (kind == ChildKind::lasting) {
+    mark_ = next_mark++;
+    return;
   }
-  return found;
+  for (const auto& [pid, status] : read_processes()) {
+    earlier_processes_.emplace(pid, status.start_ticks);
+    if (status.session > 1) earlier_sessions_.insert(status.session);
+  }
+}
+
+void ProcessSet::enter() const {
+  if (kind_ != ChildKind::lasting) return;
+  rlimit locks{};
+  ::getrlimit(RLIMIT_LOCKS, &locks);
+  locks.rlim_cur = mark_;
+  ::setrlimit(RLIMIT_LOCKS, &locks);
+}
+
+std::vector<pid_t> ProcessSet::living_members(pid_t leader) const {
+  const ProcessTable table = read_processes();
+  // The nearest of the process and its ancestors that shows whose it is decides.
+  const auto is_member = [&](ProcessTable::const_iterator process) {
+    for (size_t depth = 0; process != table.end() && depth < table.size(); ++depth) {
+      const auto& [pid, status] = *process;
+      if (leader != 0 && (pid == leader || status.session == leader)) return true;
+      if (earlier_sessions_.contains(status.session)) return false;
+      if (earlier_processes_.contains({pid, status.start_ticks})) return false;
+      // A process can give itself a mark, and must not outlive the verifier by that.
+      const auto mark = kind_ == ChildKind::verifier ? std::nullopt : read_mark(pid);
+      if (mark && kind_ == ChildKind::lasting) return *mark == mark_;
+      if (mark && status.parent == 1) return false;
+      process = table.find(status.parent);
+    }
+    return kind_ != ChildKind::lasting;
+  };
+  std::vector<pid_t> pids;
+  for (auto process = table.begin(); process != table.end(); ++process) {
+    if (process->second.alive && is_member(process)) pids.push_back(process->first);
+  }
+  return pids;
 }
 
 // All are stopped before any is killed, or a fork bomb would fill each place that came free.
-void Bystanders::kill_all_others() const {
-  const auto others = [this] {
-    const ProcessTable table = read_processes();
-    const auto spared = [&](ProcessTable::const_iterator process) {
-      for (size_t depth = 0; process != table.end() && depth < table.size(); ++depth) {
-        const auto& [pid, status] = *process;
-        if (sessions_.contains(status.session)) return true;
-        if (processes_.contains({pid, status.start_ticks})) return true;
-        process = table.find(status.parent);
-      }
-      return false;
-    };
-    std::vector<pid_t> pids;
-    for (auto process = table.begin(); process != table.end(); ++process) {
-      if (process->second.alive && !spared(process)) pids.push_back(process->first);
-    }
-    return pids;
-  };
-
+void ProcessSet::kill(pid_t leader) const {
   const auto deadline = std::chrono::steady_clock::now() + patience;
   for (std::vector<pid_t> stopped; std::chrono::steady_clock::now() < deadline; ::usleep(1000)) {
-    std::vector<pid_t> found = others();
+    std::vector<pid_t> found = living_members(leader);
     if (found.empty()) return;
     for (const pid_t pid : found) ::kill(pid, found == stopped ? SIGKILL : SIGSTOP);
     stopped = std::move(found);

@@ -4,22 +4,37 @@
 #include <sys/types.h>
 
 #include <set>
+#include <vector>
 
-#include "recorder/model/guest_time.h"
+#include "harness/guest/platform.h"
 
 namespace reprise::guest {
 
-// The processes that were there before a command, and so are not that command's.
-class Bystanders {
+// The processes of one job: its first, all in that one's session, and their descendants.
+//
+// A process can leave both its session and its parent. So a lasting job has a mark, which all its
+// processes inherit: the soft limit on file locks, which the kernel has not enforced since 2.4. A
+// command needs none, since no other job starts while it runs.
+class ProcessSet {
  public:
-  static Bystanders now();
+  // Made just before the job's first process.
+  explicit ProcessSet(ChildKind kind);
 
-  // Spares these, the daemon, and what descends from one of these or shares its session.
-  void kill_all_others() const;
+  // That process calls this.
+  void enter() const;
+
+  // `leader` is that process, or 0 once it has been collected and its pid may be another's.
+  void kill(pid_t leader) const;
 
  private:
-  std::set<pid_t> sessions_;
-  std::set<std::pair<pid_t, uint64_t>> processes_;  // with their start times, since pids recur
+  std::vector<pid_t> living_members(pid_t leader) const;
+
+  ChildKind kind_;
+  uint64_t mark_ = 0;
+
+  // Of a command: what was there before it. Each process has its start time, since pids recur.
+  std::set<pid_t> earlier_sessions_;
+  std::set<std::pair<pid_t, uint64_t>> earlier_processes_;
 };
 
 // The CPU time of all that the daemon has started, alive or not.

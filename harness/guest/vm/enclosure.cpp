@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::string_view controllers = "+cpu +memory +pids";
 
-Child fork_into(const Cgroup* group, uint64_t namespaces, const std::function<int()>& body) {
+Forked fork_into(const Cgroup* group, uint64_t namespaces, const std::function<int()>& body) {
   int handle = -1;
   clone_args arguments{
       .flags = CLONE_PIDFD | namespaces | (group != nullptr ? CLONE_INTO_CGROUP : 0),
@@ -35,10 +35,10 @@ Child fork_into(const Cgroup* group, uint64_t namespaces, const std::function<in
 }
 
 // A process that builds a view, and then keeps it alive. `stay` closes the daemon's descriptors.
-Child hold_view(const Cgroup* group, uint64_t namespaces, const std::function<void()>& build,
-                const std::function<void()>& stay) {
+Forked hold_view(const Cgroup* group, uint64_t namespaces, const std::function<void()>& build,
+                 const std::function<void()>& stay) {
   Pipe errors = make_pipe();
-  Child holder = fork_into(group, namespaces, [&] {
+  Forked holder = fork_into(group, namespaces, [&] {
     ::dup2(errors.write_end.get(), STDERR_FILENO);
     write_file("/proc/self/oom_score_adj", "-1000");
     build();
@@ -93,20 +93,21 @@ void Enclosure::open_verifier() {
   episode_.set("cgroup.freeze", "0");
 }
 
-const Cgroup& Enclosure::new_group() {
-  groups_.remove_if([](const Cgroup& group) { return group.remove(); });
-  const Cgroup& group = groups_.emplace_back(episode_.path() / std::to_string(++groups_made_));
-  group.set("pids.max", max_processes_);
-  return group;
+std::shared_ptr<const Cgroup> Enclosure::new_group() {
+  groups_.remove_if([](const auto& group) { return group.use_count() == 1 && group->remove(); });
+  groups_.push_back(std::make_shared<Cgroup>(episode_.path() / std::to_string(++groups_made_)));
+  groups_.back()->set("pids.max", max_processes_);
+  return groups_.back();
 }
 
-Child Enclosure::spawn(const Cgroup& group, bool as_verifier, const std::function<int()>& body) {
+std::unique_ptr<Child> Enclosure::spawn(bool as_verifier, const std::function<int()>& body) {
+  const std::shared_ptr<const Cgroup> group = new_group();
   const auto in_view = [&] {
     enter(agent_view_.handle.get(), CLONE_NEWCGROUP);
     enter((as_verifier ? verifier_view_ : agent_view_).handle.get(), CLONE_NEWNS);
     return body();
   };
-  Child child;
+  std::unique_ptr<Child> child;
   if (as_verifier) {
     enter(agent_view_.handle.get(), CLONE_NEWPID);
     child = reaper_.spawn(group, in_view);

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "recorder/model/guest_time.h"
+#include "recorder/system/guest_time.h"
 
 namespace reprise::guest {
 

@@ -139,11 +139,6 @@ void mount_image() {
   mount_new("cgroup", cgroup_folder, "cgroup2", 0, "nsdelegate");
 }
 
-Descriptor open_disk_statistics() {
-  write_file("/sys/block/pmem1/queue/iostats", "1");
-  return open_file("/sys/block/pmem1/stat", O_RDONLY);
-}
-
 void release_disk_reserve() {
   fs::remove_all(reserve_folder);
 }

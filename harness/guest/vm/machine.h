@@ -22,9 +22,6 @@ void become_init();
 void tune_kernel();
 void mount_image();
 
-// Has the kernel count the reads and writes of the upper layer's disk.
-Descriptor open_disk_statistics();
-
 // Frees room that was held back so that a full disk cannot keep the verifier from starting.
 void release_disk_reserve();
 

@@ -3,9 +3,12 @@
 #include <linux/sched.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "recorder/system/errors.h"
 #include "recorder/system/units.h"
@@ -15,13 +18,16 @@ namespace {
 
 constexpr size_t stack_bytes = 8 * mib;
 
+// For the jobs that last, and that of the command.
+constexpr size_t slot_count = max_jobs + 1;
+
 struct Birth {
   clone_args arguments;
   const std::function<int()>& body;
   int first_parent = -1;  // a pidfd
 };
 
-// The life of a process that forks the command and exits, so that process 1 adopts the orphan. It
+// The life of a process that forks the job and exits, so that process 1 adopts the orphan. It
 // shares the daemon's memory, and so does nothing else. Its exit status is an errno.
 int fork_and_leave(void* data) {
   Birth& birth = *static_cast<Birth*>(data);
@@ -32,28 +38,74 @@ int fork_and_leave(void* data) {
   exit_with(birth.body);
 }
 
-// The agent's processes can see it for a moment, and stop or kill it.
-siginfo_t wait_until_gone(pid_t pid) {
-  while (true) {
-    siginfo_t status{};
-    checked(::waitid(P_PID, pid, &status, WEXITED | WSTOPPED), "start a command");
-    if (status.si_code != CLD_STOPPED) return status;
-    ::kill(pid, SIGCONT);
-  }
-}
-
 }  // namespace
 
+// What the daemon and process 1 share about one child.
+struct Reaper::Slot {
+  struct Death {
+    pid_t pid;
+    int16_t signalled;
+    int16_t code;
+  };
+
+  // The kernel writes this before the child can run. Like the next, it is in the commands' terms.
+  std::atomic<pid_t> awaited;
+
+  // With its pid, since process 1 may write that of an earlier child after the slot is reused.
+  std::atomic<Death> death;
+
+  bool is_taken;
+
+  void record(pid_t pid, const siginfo_t& status) {
+    const auto [signalled, code] = exit_status(status);
+    death = {pid, signalled, static_cast<int16_t>(code)};
+  }
+};
+
+class Reaper::Adopted final : public Child {
+ public:
+  Adopted(Slot& slot, std::shared_ptr<const Cgroup> group) : slot_(slot), group_(std::move(group)) {
+    slot_.is_taken = true;
+    slot_.death = {.pid = -1};
+  }
+
+  ~Adopted() override {
+    slot_.awaited = 0;
+    slot_.is_taken = false;
+  }
+
+  pid_t pid() const override { return slot_.awaited; }
+
+  std::optional<ExitStatus> status() const override {
+    if (status_) return status_;
+    const Slot::Death death = slot_.death;
+    if (death.pid == pid()) status_ = {death.signalled != 0, death.code};
+    return status_;
+  }
+
+  void kill() override { group_->kill(); }
+
+ private:
+  Slot& slot_;
+  std::shared_ptr<const Cgroup> group_;
+  mutable std::optional<ExitStatus> status_;  // since another process may get the pid, and die
+};
+
 Reaper::Reaper()
-    : shared_(-1, sizeof(pid_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS),
+    : shared_(-1, slot_count * sizeof(Slot), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS),
       stack_(-1, stack_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK),
-      endings_(make_pipe()) {}
+      deaths_(checked(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "make a counter of deaths")) {}
+
+std::span<Reaper::Slot> Reaper::slots() const {
+  static_assert(std::atomic<Slot::Death>::is_always_lock_free);
+  return {reinterpret_cast<Slot*>(shared_.bytes().data()), slot_count};
+}
 
 void Reaper::serve() const {
   // Only a process with the same ids may set this one's limits, and so have the kernel kill it.
   ::syscall(SYS_setresgid, 0, 0, 1);
-  ::close_range(0, endings_.write_end.get() - 1, 0);
-  ::close_range(endings_.write_end.get() + 1, ~0U, 0);
+  ::close_range(0, deaths_.get() - 1, 0);
+  ::close_range(deaths_.get() + 1, ~0U, 0);
   sigset_t deaths;
   ::sigemptyset(&deaths);
   ::sigaddset(&deaths, SIGCHLD);
@@ -62,43 +114,44 @@ void Reaper::serve() const {
     siginfo_t status{};
     if (::waitid(P_ALL, 0, &status, WEXITED) != 0) {
       ::sigwaitinfo(&deaths, nullptr);
-    } else if (status.si_pid == awaited()) {
-      announce(status);
+      continue;
+    }
+    for (Slot& slot : slots()) {
+      if (slot.awaited != status.si_pid) continue;
+      slot.record(status.si_pid, status);
+      ::eventfd_write(deaths_.get(), 1);
     }
   }
 }
 
-Child Reaper::spawn(const Cgroup& group, const std::function<int()>& body) const {
-  awaited() = 0;
+std::unique_ptr<Child> Reaper::spawn(std::shared_ptr<const Cgroup> group,
+                                     const std::function<int()>& body) const {
+  const auto slot = std::ranges::find(slots(), false, &Slot::is_taken);
+  REPRISE_ASSERT(slot != slots().end());
   Birth birth{{.flags = CLONE_INTO_CGROUP | CLONE_PARENT_SETTID,
-               .parent_tid = reinterpret_cast<uintptr_t>(&awaited()),
+               .parent_tid = reinterpret_cast<uintptr_t>(&slot->awaited),
                .exit_signal = SIGCHLD,
-               .cgroup = static_cast<uint64_t>(group.descriptor())},
+               .cgroup = static_cast<uint64_t>(group->descriptor())},
               body};
+  auto child = std::make_unique<Adopted>(*slot, std::move(group));
   const pid_t first_parent =
       checked(::clone(fork_and_leave, std::to_address(stack_.bytes().end()),
                       CLONE_VM | CLONE_FILES | CLONE_PIDFD | SIGCHLD, &birth, &birth.first_parent),
               "fork");
   const Descriptor handle(birth.first_parent);
   const siginfo_t status = wait_until_gone(first_parent);
-  if (awaited() == 0 && status.si_code == CLD_EXITED) {
+  if (child->pid() == 0 && status.si_code == CLD_EXITED) {
     errno = status.si_status;
     checked(-1, "fork");
   }
-  // Whatever killed that process would have killed the command.
-  if (awaited() == 0) announce(status);
-  return {awaited(), Descriptor(checked(::dup(endings_.read_end.get()), "watch a command"))};
+  // Whatever killed that process would have killed the job.
+  if (child->pid() == 0) slot->record(0, status);
+  return child;
 }
 
-void Reaper::announce(const siginfo_t& status) const {
-  write_all(endings_.write_end.get(), {reinterpret_cast<const char*>(&status), sizeof status});
-}
-
-siginfo_t Reaper::collect() const {
-  siginfo_t status{};
-  checked(::read(endings_.read_end.get(), &status, sizeof status), "collect the command");
-  awaited() = 0;
-  return status;
+void Reaper::acknowledge_deaths() const {
+  eventfd_t count = 0;
+  ::eventfd_read(deaths_.get(), &count);
 }
 
 }  // namespace reprise::guest

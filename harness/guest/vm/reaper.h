@@ -1,6 +1,9 @@
-// Process 1 of the commands' PID namespace. It is each command's parent, as the daemon is in a
-// container, and tells the daemon how the command ended.
+// Process 1 of the commands' PID namespace. It is the parent of each job, as the daemon is in a
+// container, and tells the daemon how the job ended.
 #pragma once
+
+#include <atomic>
+#include <memory>
 
 #include "harness/guest/platform.h"
 #include "harness/guest/vm/cgroup.h"
@@ -18,19 +21,22 @@ class Reaper {
 
   // Starts a child of process 1 in `group`, which runs `body` and exits with its result. The
   // calling thread's children must be born in the commands' PID namespace.
-  Child spawn(const Cgroup& group, const std::function<int()>& body) const;
+  std::unique_ptr<Child> spawn(std::shared_ptr<const Cgroup> group,
+                               const std::function<int()>& body) const;
 
-  // Waits for the child that was spawned last.
-  siginfo_t collect() const;
+  // It has input from the death of such a child until `acknowledge_deaths`.
+  int deaths_descriptor() const { return deaths_.get(); }
+  void acknowledge_deaths() const;
 
  private:
-  // That child's pid in its own namespace, or 0.
-  volatile pid_t& awaited() const { return *reinterpret_cast<pid_t*>(shared_.bytes().data()); }
-  void announce(const siginfo_t& status) const;
+  struct Slot;
+  class Adopted;
 
-  Mapping shared_;
-  Mapping stack_;  // of the process that forks a command, and so of the command
-  Pipe endings_;
+  std::span<Slot> slots() const;
+
+  Mapping shared_;  // holds the slots
+  Mapping stack_;   // of the process that forks a job, and so of the job
+  Descriptor deaths_;
 };
 
 }  // namespace reprise::guest

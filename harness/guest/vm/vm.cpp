@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "harness/guest/root.h"
+#include "harness/guest/vm/disk_watch.h"
 #include "harness/guest/vm/enclosure.h"
 #include "harness/guest/vm/machine.h"
 #include "harness/guest/vm/mailbox.h"
@@ -18,7 +19,10 @@ class VirtualMachine final : public Platform {
  public:
   explicit VirtualMachine(std::unique_ptr<Line> line) : line_(std::move(line)) {}
 
-  std::string_view exchange(std::string_view report) override { return line_->exchange(report); }
+  // The machine stands still while the host has its turn.
+  std::string_view exchange(std::string_view report, const Waiter& /*wait*/) override {
+    return line_->exchange(report);
+  }
 
   Layers boot(wire::Boot::Reader request, wire::Booted::Builder report) override {
     std::vector<std::string> symbols;
@@ -31,7 +35,7 @@ class VirtualMachine final : public Platform {
     enclosure_ = std::make_unique<Enclosure>(request.getMemoryBytes());
     ::dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
     return {open_file(image_folder, O_RDONLY), open_file(upper_folder, O_RDONLY),
-            "trusted.overlay.opaque", open_disk_statistics()};
+            "trusted.overlay.opaque", watch_disk(upper_folder)};
   }
 
   void begin(wire::Begin::Reader request) override {
@@ -41,26 +45,17 @@ class VirtualMachine final : public Platform {
 
   std::filesystem::path root() const override { return enclosure_->root(); }
 
-  void open_verifier() override {
-    enclosure_->open_verifier();
-    verifier_is_open_ = true;
+  void open_verifier() override { enclosure_->open_verifier(); }
+
+  std::unique_ptr<Child> spawn(ChildKind kind, const std::function<int()>& body) override {
+    return enclosure_->spawn(kind == ChildKind::verifier, body);
   }
 
-  void hide_verifier_folders(std::vector<FileChange>& changes) const override {
-    if (!verifier_is_open_) return;
-    std::erase_if(changes, [](const FileChange& file) { return is_verifiers_own(file.path); });
-  }
+  int deaths_descriptor() const override { return enclosure_->reaper().deaths_descriptor(); }
 
-  Child spawn(bool as_verifier, const std::function<int()>& body) override {
-    command_ = &enclosure_->new_group();
-    return enclosure_->spawn(*command_, as_verifier, body);
-  }
-
-  siginfo_t collect(const Child& /*child*/) override { return enclosure_->collect(); }
+  void collect_deaths() override { enclosure_->reaper().acknowledge_deaths(); }
 
   void relay(Relay relay) override { start_relay(std::move(relay)); }
-
-  void kill_command() override { command_->kill(); }
 
   GuestNs now() const override { return line_->now(); }
 
@@ -77,8 +72,6 @@ class VirtualMachine final : public Platform {
  private:
   std::unique_ptr<Line> line_;
   std::unique_ptr<Enclosure> enclosure_;
-  const Cgroup* command_ = nullptr;
-  bool verifier_is_open_ = false;
 };
 
 }  // namespace
