@@ -60,8 +60,8 @@ embed_binary = find_program('tools/build/embed-binary')
 layers = {}
 subdir('recorder')
 subdir('harness')
-subdir('replay')
 subdir('scoring')
+subdir('replay')
 subdir('tools')
 
 # A library that is linked whole, with no more than it may use, must leave no name undefined. These

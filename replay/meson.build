@@ -1,6 +1,7 @@
 replay_sources = files('fork.cpp', 'replay.cpp', 'resume.cpp')
-replay_needs = [harness, dependency('zlib')]
+replay_needs = [harness, scoring, dependency('zlib')]
 
+subdir('audit')
 subdir('diff')
 subdir('export')
 subdir('inspect')

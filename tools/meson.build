@@ -1,10 +1,8 @@
 tools_sources = files(
   'cli/command.cpp',
   'cli/episode_options.cpp',
-  'cli/failure.cpp',
-  'cli/host_options.cpp',
   'cli/limit_options.cpp',
-  'cli/policy_files.cpp',
+  'cli/recording.cpp',
   'cli/terminal.cpp',
   'cli/trace_paths.cpp',
   'commands/audit.cpp',
@@ -27,17 +25,19 @@ tools_sources = files(
   'commands/run.cpp',
   'commands/scenario.cpp',
   'commands/score.cpp',
+  'commands/serve.cpp',
   'commands/shell.cpp',
   'commands/show.cpp',
   'commands/sql.cpp',
   'commands/unpack.cpp',
   'commands/verify.cpp',
   'commands/view.cpp',
+  'commands/worker.cpp',
   'main.cpp',
 )
 tools_sources += embed.process('commands/completion.sh', 'commands/manual.roff')
 
 subdir('mcp')
-subdir('rerun')
-subdir('scenario')
+subdir('rpc')
+subdir('serve')
 subdir('view')

@@ -100,7 +100,7 @@ uint64_t available_memory_bytes(const fs::path& root) {
   return bytes;
 }
 
-// It follows the children of first threads, which is where a recorder starts its programs.
+// It follows the children of first threads, which is where a worker starts its programs.
 uint64_t held_memory_bytes(pid_t process) {
   const fs::path folder = fs::path("/proc") / std::to_string(process);
   uint64_t bytes = 0;
@@ -110,10 +110,6 @@ uint64_t held_memory_bytes(pid_t process) {
   std::ifstream children(folder / "task" / std::to_string(process) / "children");
   for (pid_t child = 0; children >> child;) bytes += held_memory_bytes(child);
   return bytes;
-}
-
-bool has_cores(uint64_t needed, uint64_t reserved, uint64_t limit) {
-  return reserved == 0 || reserved + needed <= limit;
 }
 
 }  // namespace reprise

@@ -1,4 +1,4 @@
-// What this host has for a batch, within the limits of its cgroups.
+// What this host has for workers within the limits of its cgroups, and what they may take of it.
 #pragma once
 
 #include <sys/types.h>
@@ -8,11 +8,13 @@
 
 namespace reprise {
 
-uint64_t usable_cores();
+struct PoolLimits {
+  uint64_t jobs = 1;
+  uint64_t memory_bytes = UINT64_MAX;  // one job runs even if it needs more
+  uint64_t retries = 0;                // of each job, after a failure of the host
+};
 
-// Whether an episode can start beside those for which `reserved` cores are set aside. One with more
-// CPUs than there are cores runs alone.
-bool has_cores(uint64_t needed, uint64_t reserved, uint64_t limit);
+uint64_t usable_cores();
 
 // What could be had now without swapping: the least that the host, or any cgroup that this process
 // is in, has left. /proc and /sys are looked for under `root`.

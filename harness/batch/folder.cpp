@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "first_default_policy.toml.h"
 #include "harness/host/quantities.h"
+#include "harness/perimeter/policy/policy.h"
 #include "recorder/codec/date.h"
 #include "recorder/codec/sha256.h"
 #include "recorder/codec/text.h"
@@ -58,7 +59,7 @@ void write_batch_file(const fs::path& path, const Json& value) {
   write_whole_file(path, value.dump(2) + "\n");
 }
 
-std::optional<std::string> stored_date(const fs::path& path) {
+std::optional<std::chrono::sys_seconds> stored_date(const fs::path& path) {
   if (!fs::exists(path)) return std::nullopt;
   Json batch = read_batch_file(path);
   const Json& version = batch["reprise_batch"];
@@ -70,23 +71,45 @@ std::optional<std::string> stored_date(const fs::path& path) {
   if (version != format_version || !date.is_string() || !parse_date(date.get<std::string>())) {
     throw InputError(path.string() + ": lacks a batch's reprise_batch or date");
   }
-  return date.get<std::string>();
+  return parse_date(date.get<std::string>());
 }
 
-Inputs inputs_of(const BatchPlan& plan, const Series& series) {
-  Inputs inputs{{"scenario", series.scenario->name},
-                {"scenario_digest", series.scenario->digest},
-                {"agent", series.agent->name},
-                {"agent_digest", series.agent->files_digest},
-                {"--agent-option", fmt::to_string(fmt::join(series.agent->options, " "))},
-                {"--seed", std::to_string(plan.seed)}};
-  for (const auto& [name, values] : plan.options) {
-    if (std::ranges::count(without_effect, name) == 0)
-      inputs[name] = fmt::to_string(fmt::join(values, " "));
+// The default policy counts as `stand_in`, since its text changes with the version of Reprise.
+std::string digest_policies(const BatchPlan& plan, std::string_view stand_in) {
+  if (!plan.given.contains("--policy") && !plan.given.contains("--suite-policy")) return "";
+  Sha256Hasher hasher;
+  for (const std::string_view layer : plan.spec.policies) {
+    hasher.add_field(layer == default_policy() ? stand_in : layer);
   }
-  inputs["--policy"] = plan.policy_digest.current;
-  for (auto& [name, value] : inputs) value = to_utf8(value);
-  return inputs;
+  return hasher.finish().hex();
+}
+
+// Each value has one spelling here, so that another spelling of it is no change.
+Inputs options_of(const BatchPlan& plan) {
+  Inputs options{{"--gap", "1"}, {"--io", "head"}};
+  for (const Setting& setting : all_settings()) options.emplace(setting.name, "");
+  for (const auto& [name, values] : plan.given) {
+    options[name] = fmt::to_string(fmt::join(values, " "));
+  }
+  for (const char* name : without_effect) options.erase(name);
+  options.erase("--agent");
+  for (const char* name : {"--gap", "--agent-timeout", "--wall-limit"}) {
+    std::string& text = options[name];
+    if (!text.empty()) text = fmt::format("{}", read_number<double>(name, text));
+  }
+  const EpisodeSpec& spec = plan.spec;
+  for (const auto& [name, number] : {std::pair{"--memory", spec.memory_bytes},
+                                     {"--disk", spec.disk_bytes},
+                                     {"--max-steps", spec.max_steps},
+                                     {"--max-tokens", spec.max_tokens},
+                                     {"--seed", spec.seed}}) {
+    if (number) options[name] = std::to_string(*number);
+  }
+  options["--backend"] = spec.backend;
+  options["--date"] = format_date(spec.date);
+  options["--timeout-multiplier"] = fmt::format("{}", spec.timeout_multiplier);
+  options["--policy"] = digest_policies(plan, "default");
+  return options;
 }
 
 std::string describe_change(const Series& series, const std::string& name, const std::string& was,
@@ -116,39 +139,25 @@ void refuse_live_traces_in(const fs::path& folder) {
 
 }  // namespace
 
-fs::path TrialFiles::next_error() const {
-  for (uint64_t attempt = 1;; ++attempt) {
-    fs::path path = fs::path(finished).replace_extension(fmt::format("error-{}.trace", attempt));
-    if (!fs::exists(path)) return path;
-  }
-}
-
-void make_output_folder(const fs::path& path) {
-  std::error_code error;
-  fs::create_directories(path, error);
-  if (error || ::access(path.c_str(), W_OK) != 0) {
-    throw InputError(fmt::format("cannot write a batch to '{}': {}", path.string(),
-                                 error ? error.message() : errno_text()));
-  }
-}
-
-BatchFolder::BatchFolder(fs::path path, BatchPlan& plan, bool force)
+BatchFolder::BatchFolder(fs::path path, BatchPlan& plan, bool force,
+                         const Cancellation& cancellation)
     : path_(std::move(path)), plan_(plan) {
   make_output_folder(path_);
   LockSet lock = locks();
-  lock.take("folder");
+  lock.take("folder", cancellation);
 
-  const std::optional<std::string> stored = stored_date(path_ / "batch.json");
+  const auto stored = stored_date(path_ / "batch.json");
   const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
-  std::vector<std::string>& date = plan.options["--date"];
-  if (date.empty()) date = {stored.value_or(format_date(now))};
+  if (!plan.given.contains("--date")) plan.spec.date = stored.value_or(now);
+  options_ = options_of(plan);
+  first_policy_digest_ = digest_policies(plan, embedded::first_default_policy_toml);
   if (!force) refuse_changes();
   for (const Series& series : plan.series()) {
     if (!is_current(series)) refuse_live_traces_in(folder_of(series));
   }
-  if (date.front() != stored) {
+  if (plan.spec.date != stored) {
     write_batch_file(path_ / "batch.json",
-                     {{"reprise_batch", format_version}, {"date", date.front()}});
+                     {{"reprise_batch", format_version}, {"date", format_date(plan.spec.date)}});
   }
 
   for (const Series& series : plan.series()) {
@@ -156,11 +165,11 @@ BatchFolder::BatchFolder(fs::path path, BatchPlan& plan, bool force)
     const fs::path folder = folder_of(series);
     fs::remove_all(folder);
     fs::create_directories(folder);
-    write_batch_file(folder / "inputs.json", inputs_of(plan, series));
+    write_batch_file(folder / "inputs.json", inputs_of(series));
   }
 }
 
-TrialFiles BatchFolder::files(const Trial& trial) const {
+RecordingFiles BatchFolder::files(const Trial& trial) const {
   const std::string stem = folder_of(trial.series) / std::to_string(trial.number);
   return {stem + ".trace", stem + ".partial", stem + ".log"};
 }
@@ -181,6 +190,21 @@ fs::path BatchFolder::folder_of(const Series& series) const {
   return path_ / series_path(series);
 }
 
+Inputs BatchFolder::inputs_of(const Series& series) const {
+  std::vector<std::string> agent_options;
+  for (const auto& [key, value] : series.agent->options) {
+    agent_options.push_back(fmt::format("{}={}", key, value));
+  }
+  Inputs inputs{{"scenario", series.scenario->name},
+                {"scenario_digest", series.scenario->digest},
+                {"agent", series.agent->name},
+                {"agent_digest", series.agent->files_digest},
+                {"--agent-option", fmt::to_string(fmt::join(agent_options, " "))}};
+  inputs.insert(options_.begin(), options_.end());
+  for (auto& [name, value] : inputs) value = to_utf8(value);
+  return inputs;
+}
+
 std::vector<std::string> BatchFolder::changes_to(const Series& series) const {
   Json stored;
   try {
@@ -189,11 +213,11 @@ std::vector<std::string> BatchFolder::changes_to(const Series& series) const {
     return {error.what()};
   }
   std::vector<std::string> changes;
-  for (const auto& [name, now] : inputs_of(plan_, series)) {
+  for (const auto& [name, now] : inputs_of(series)) {
     // An option that the file lacks is newer than the file.
     const auto was = stored.find(name);
     if (was == stored.end() ? name.starts_with("--") : *was == now) continue;
-    if (name == "--policy" && *was == plan_.policy_digest.first) continue;
+    if (name == "--policy" && *was == first_policy_digest_) continue;
     const bool is_text = was != stored.end() && was->is_string();
     changes.push_back(describe_change(series, name, is_text ? was->get<std::string>() : "", now));
   }

@@ -9,32 +9,21 @@
 #include <filesystem>
 #include <string>
 
-#include "harness/batch/locks.h"
 #include "harness/batch/plan.h"
+#include "harness/batch/recording_job.h"
 
 namespace reprise {
-
-struct TrialFiles {
-  std::filesystem::path finished;
-  std::filesystem::path partial;  // while it is recorded
-  std::filesystem::path log;
-
-  // A free name for an attempt that ended as a harness error.
-  std::filesystem::path next_error() const;
-};
-
-// With its parents, unless it is there. Throws InputError if it cannot be written to.
-void make_output_folder(const std::filesystem::path& path);
 
 class BatchFolder {
  public:
   // Makes the folder or resumes it, and gives a plan without a date the folder's. If finished
   // episodes had other inputs than the plan's, `force` deletes them; otherwise that is an
   // InputError, and no episode is touched.
-  BatchFolder(std::filesystem::path path, BatchPlan& plan, bool force);
+  BatchFolder(std::filesystem::path path, BatchPlan& plan, bool force,
+              const Cancellation& cancellation);
 
   const std::filesystem::path& path() const { return path_; }
-  TrialFiles files(const Trial& trial) const;
+  RecordingFiles files(const Trial& trial) const;
   bool is_finished(const Trial& trial) const;
 
   // Whether no other batch has given the series other inputs since this one began.
@@ -47,11 +36,14 @@ class BatchFolder {
 
  private:
   std::filesystem::path folder_of(const Series& series) const;
+  std::map<std::string, std::string> inputs_of(const Series& series) const;
   std::vector<std::string> changes_to(const Series& series) const;
   void refuse_changes() const;
 
   std::filesystem::path path_;
   const BatchPlan& plan_;
+  std::map<std::string, std::string> options_;  // as inputs.json has them
+  std::string first_policy_digest_;             // what version 0.1.0 stored for the same policies
 };
 
 }  // namespace reprise

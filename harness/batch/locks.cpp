@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "harness/host/cancellation.h"
 #include "recorder/codec/sha256.h"
 #include "recorder/system/errors.h"
 
@@ -23,9 +22,9 @@ bool LockSet::try_take(std::string_view name) {
   return true;
 }
 
-void LockSet::take(std::string_view name) {
+void LockSet::take(std::string_view name, const Cancellation& cancellation) {
   constexpr std::chrono::milliseconds pause{50};
-  while (!try_take(name)) sleep_until(std::chrono::steady_clock::now() + pause);
+  while (!try_take(name)) cancellation.sleep_until(std::chrono::steady_clock::now() + pause);
 }
 
 }  // namespace reprise

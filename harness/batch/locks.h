@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <string_view>
 
+#include "harness/host/cancellation.h"
 #include "recorder/system/descriptor.h"
 
 namespace reprise {
@@ -17,7 +18,7 @@ class LockSet {
   bool try_take(std::string_view name);
 
   // Throws Interrupted.
-  void take(std::string_view name);
+  void take(std::string_view name, const Cancellation& cancellation);
 
   int descriptor() const { return file_.get(); }
 

@@ -25,7 +25,7 @@ uint64_t margin_bytes(const std::vector<MemoryUse>& episodes) {
 
 }  // namespace
 
-// A container's processes do not descend from its recorder, so what they hold cannot be seen. Its
+// A container's processes do not descend from its worker, so what they hold cannot be seen. Its
 // files are on a real disk.
 MemoryNeed MemoryNeed::of(std::string task, std::string_view backend, uint64_t memory_bytes,
                           uint64_t disk_bytes) {

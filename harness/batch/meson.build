@@ -1,16 +1,18 @@
 sources = files(
-  'attempt.cpp',
+  'batch.cpp',
   'capacity.cpp',
+  'failure.cpp',
   'folder.cpp',
+  'in_order.cpp',
   'locks.cpp',
   'memory_budget.cpp',
   'plan.cpp',
-  'policy_digest.cpp',
+  'pool.cpp',
   'progress.cpp',
-  'recorder_process.cpp',
-  'scheduler.cpp',
+  'recording_job.cpp',
   'slurm.cpp',
   'suite.cpp',
   'summary.cpp',
+  'worker.cpp',
 )
 sources += embed.process('first_default_policy.toml')

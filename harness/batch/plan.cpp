@@ -9,6 +9,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include "harness/machine/backends.h"
 #include "harness/machine/sizes.h"
 #include "recorder/codec/sha256.h"
 
@@ -30,16 +31,6 @@ bool is_program(const fs::path& path) {
 }
 
 }  // namespace
-
-void append_options(std::vector<std::string>& arguments, const SpelledOptions& options) {
-  for (const auto& [name, values] : options) {
-    for (const std::string& value : values) {
-      // Only in this form does a flag take a value, and only in the other is an empty value one.
-      arguments.push_back(value.empty() ? name : fmt::format("{}={}", name, value));
-      if (value.empty()) arguments.emplace_back();
-    }
-  }
-}
 
 std::string digest_agent_files(const std::string& agent) {
   const std::string rest = agent.substr(agent.find(':') + 1);
@@ -63,24 +54,28 @@ std::vector<Series> BatchPlan::series() const {
   return all;
 }
 
-uint64_t BatchPlan::seed_of(const Trial& trial) const {
+EpisodeSpec BatchPlan::spec_of(const Trial& trial) const {
   const std::string text =
-      std::to_string(seed) + " " + std::to_string(trial.number) + " " + trial.series.scenario->name;
-  return std::stoull(Sha256::of(text).hex().substr(0, seed_digits), nullptr, 16);
+      fmt::format("{} {} {}", spec.seed, trial.number, trial.series.scenario->name);
+  EpisodeSpec own = spec;
+  own.agent = trial.series.agent->name;
+  own.agent_options = trial.series.agent->options;
+  own.seed = std::stoull(Sha256::of(text).hex().substr(0, seed_digits), nullptr, 16);
+  return own;
 }
 
 uint64_t BatchPlan::cores(const SuiteEntry& scenario) const {
-  return gives_cpus ? scenario.cpus : 1;
+  return find_backend(spec.backend).gives_cpus ? scenario.cpus : 1;
 }
 
 MemoryNeed BatchPlan::memory_need(const SuiteEntry& scenario) const {
-  return MemoryNeed::of(scenario.name, backend,
-                        memory_bytes.value_or(scenario.memory_bytes.value_or(default_memory_bytes)),
-                        disk_bytes.value_or(scenario.disk_bytes.value_or(default_disk_bytes)));
+  return MemoryNeed::of(scenario.name, spec.backend,
+                        reserved_bytes(scenario) - episode_overhead_bytes,
+                        spec.disk_bytes.value_or(scenario.disk_bytes.value_or(default_disk_bytes)));
 }
 
 uint64_t BatchPlan::reserved_bytes(const SuiteEntry& scenario) const {
-  return memory_bytes.value_or(scenario.memory_bytes.value_or(default_memory_bytes)) +
+  return spec.memory_bytes.value_or(scenario.memory_bytes.value_or(default_memory_bytes)) +
          episode_overhead_bytes;
 }
 

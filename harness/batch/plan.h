@@ -7,19 +7,14 @@
 #include <vector>
 
 #include "harness/batch/memory_budget.h"
-#include "harness/batch/policy_digest.h"
 #include "harness/batch/suite.h"
+#include "harness/episode/settings.h"
 
 namespace reprise {
 
-// Options of a command line by name, each with its values.
-using SpelledOptions = std::map<std::string, std::vector<std::string>>;
-
-void append_options(std::vector<std::string>& arguments, const SpelledOptions& options);
-
 struct BatchAgent {
-  std::string name;                  // as after --agent
-  std::vector<std::string> options;  // KEY=VALUE
+  std::string name;  // as after --agent
+  std::map<std::string, std::string> options;
   std::string files_digest;
   std::optional<uint64_t> limit;  // of its episodes at once
 };
@@ -50,19 +45,15 @@ struct BatchPlan {
   std::vector<BatchAgent> agents;
   uint64_t trials = 1;
   Shard shard;
-  uint64_t seed = 0;
-  std::optional<uint64_t> memory_bytes;  // overrides the scenarios'
-  std::optional<uint64_t> disk_bytes;    // likewise
-  std::string backend;
-  bool gives_cpus = false;  // whether its back end does
-  SpelledOptions options;   // of `run`, apart from the agent's and the seed
-  PolicyDigest policy_digest;
+  GivenSettings given;  // apart from the agents and their options
+  Settings settings;    // what came of that
+  EpisodeSpec spec;     // of all episodes, but for the agent and the seed
 
   // Of the scenarios that can be run.
   std::vector<Series> series() const;
 
-  // All agents get the same, so that their episodes pair.
-  uint64_t seed_of(const Trial& trial) const;
+  // All agents get the same seed, so that their episodes pair.
+  EpisodeSpec spec_of(const Trial& trial) const;
 
   MemoryNeed memory_need(const SuiteEntry& scenario) const;
 

@@ -1,4 +1,4 @@
-// The line that shows how far a batch has come.
+// The line that shows how far a pool has come.
 #pragma once
 
 #include <chrono>
@@ -10,7 +10,7 @@ namespace reprise {
 struct BatchProgress {
   uint64_t total = 0;
   uint64_t done = 0;
-  uint64_t done_here = 0;  // of those, since this batch began
+  uint64_t done_here = 0;  // of those, since this pool began
   uint64_t running = 0;
   uint64_t errors = 0;
   std::chrono::duration<double> elapsed{};

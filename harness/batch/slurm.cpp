@@ -22,7 +22,15 @@ std::string replace_letter(std::string_view text, char letter, std::string_view 
 
 std::string job_script(const JobArray& array) {
   std::string script = "#!/bin/sh\nexec";
-  for (const std::string& word : array.command) {
+  std::vector<std::string> words = array.command;
+  for (const auto& [name, values] : array.options) {
+    for (const std::string& value : values) {
+      // Only in this form does a flag take a value, and only in the other is an empty value one.
+      words.push_back(value.empty() ? name : fmt::format("{}={}", name, value));
+      if (value.empty()) words.emplace_back();
+    }
+  }
+  for (const std::string& word : words) {
     script += fmt::format(" '{}'", replace_letter(word, '\'', R"('\'')"));
   }
   return script + fmt::format(" --shard \"$SLURM_ARRAY_TASK_ID/{}\"\n", array.jobs);
@@ -61,7 +69,7 @@ uint64_t submit(const JobArray& array, const Caller& caller) {
     }
   };
   run_program({.arguments = sbatch_arguments(array), .descriptors = {{STDIN_FILENO, script.get()}}},
-              read_line);
+              caller.cancellation, read_line);
   if (job == 0) throw HostError("sbatch named no job");
   return job;
 }

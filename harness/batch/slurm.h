@@ -6,12 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "harness/episode/settings.h"
 #include "harness/host/caller.h"
 
 namespace reprise {
 
 struct JobArray {
-  std::vector<std::string> command;  // each job adds its --shard
+  std::vector<std::string> command;
+  GivenSettings options;  // of the command. Each job adds its --shard
   uint64_t jobs = 1;
   uint64_t cores = 1;  // of each job
   uint64_t memory_bytes = 0;

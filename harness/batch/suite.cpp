@@ -5,7 +5,6 @@
 
 #include <set>
 
-#include "harness/host/cancellation.h"
 #include "harness/scenario/scenario.h"
 #include "recorder/system/errors.h"
 
@@ -93,7 +92,7 @@ std::vector<SuiteEntry> find_scenarios(const fs::path& suite, const Selection& s
   std::vector<SuiteEntry> entries;
   std::set<std::string> used;
   for (const fs::path& folder : folders) {
-    if (interrupt_signal() != 0) throw Interrupted();
+    caller.cancellation.check();
     SuiteEntry entry = examine(folder, granted);
     const bool included =
         selection.include.empty() || matches(selection.include, entry, suite, used);

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "recorder/codec/date.h"
 #include "recorder/model/names.h"
-#include "tools/cli/terminal.h"
-#include "replay/report/json_null.h"
+#include "recorder/output/json_text.h"
 #include "replay/report/rerun_report.h"
 
 namespace reprise {
@@ -27,7 +27,7 @@ std::string_view kind_name(BatchProblem::Kind kind) {
 
 }  // namespace
 
-void print_batch_json(const BatchReport& report, const BatchPlan& plan, const BatchFolder& folder) {
+Json batch_json(const BatchReport& report, const BatchPlan& plan, const BatchFolder& folder) {
   Json agents = Json::array();
   for (const AgentSummary& agent : report.agents) {
     Json outcomes;
@@ -47,23 +47,22 @@ void print_batch_json(const BatchReport& report, const BatchPlan& plan, const Ba
                         {"trial", or_null(problem.trial)},
                         {"message", problem.message}});
   }
-  print_json(
-      {{"folder", folder.path().string()},
-       {"date", plan.options.at("--date").front()},
-       {"episodes", report.episodes.planned},
-       {"finished", report.episodes.finished},
-       {"recorded", report.work.recorded},
-       {"harness_errors", report.work.harness_errors},
-       {"given_up", report.work.given_up},
-       {"most_at_once", report.work.most_at_once},
-       {"slurm_job", or_null(report.slurm_job)},
-       {"agents", agents},
-       {"problems", problems},
-       {"reruns", report.reruns ? reruns_json(*report.reruns, report.rerun_errors) : Json()}});
+  return {{"folder", folder.path().string()},
+          {"date", format_date(plan.spec.date)},
+          {"episodes", report.episodes.planned},
+          {"finished", report.episodes.finished},
+          {"recorded", report.work.recorded},
+          {"harness_errors", report.work.attempts.harness_errors},
+          {"given_up", report.work.attempts.given_up},
+          {"most_at_once", report.work.attempts.most_at_once},
+          {"slurm_job", or_null(report.slurm_job)},
+          {"agents", agents},
+          {"problems", problems},
+          {"reruns", report.reruns ? reruns_json(*report.reruns, report.rerun_errors) : Json()}};
 }
 
-void print_batch(const BatchReport& report, const BatchFolder& folder) {
-  std::vector<std::vector<std::string>> rows{{"agent", "finished"}};
+std::string batch_text(const BatchReport& report, const BatchFolder& folder) {
+  TextRows rows{{"agent", "finished"}};
   for (const Outcome outcome : finished_outcomes) rows.front().emplace_back(name_of(outcome));
   for (const AgentSummary& agent : report.agents) {
     rows.push_back(
@@ -72,15 +71,18 @@ void print_batch(const BatchReport& report, const BatchFolder& folder) {
       rows.back().push_back(std::to_string(count_of(outcome, agent)));
     }
   }
-  print_table(rows);
-  print_line(fmt::format("{}: {} of {} finished, {} recorded now; harness errors: {}",
-                         folder.path().string(), report.episodes.finished, report.episodes.planned,
-                         report.work.recorded, report.work.harness_errors));
+  std::string text = table_text(rows);
+  text += text_line(fmt::format("{}: {} of {} finished, {} recorded now; harness errors: {}",
+                                folder.path().string(), report.episodes.finished,
+                                report.episodes.planned, report.work.recorded,
+                                report.work.attempts.harness_errors));
   for (const BatchProblem& problem : report.work.problems) {
-    print_line("missing: " + describe(problem));
+    text += text_line("missing: " + describe(problem));
   }
-  if (report.reruns) print_reruns(*report.reruns, report.rerun_errors);
-  if (report.slurm_job) print_line(fmt::format("submitted as Slurm job {}", *report.slurm_job));
+  if (report.reruns) text += reruns_text(*report.reruns, report.rerun_errors);
+  if (report.slurm_job)
+    text += text_line(fmt::format("submitted as Slurm job {}", *report.slurm_job));
+  return text;
 }
 
 }  // namespace reprise

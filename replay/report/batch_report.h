@@ -1,8 +1,8 @@
-// How a batch stands, as `batch` prints it.
+// How a batch stands, as `batch` reports it.
 #pragma once
 
-#include "harness/batch/scheduler.h"
-#include "tools/rerun/item.h"
+#include "harness/batch/batch.h"
+#include "replay/rerun/selection.h"
 
 namespace reprise {
 
@@ -15,7 +15,8 @@ struct BatchReport {
   uint64_t rerun_errors = 0;
 };
 
-void print_batch(const BatchReport& report, const BatchFolder& folder);
-void print_batch_json(const BatchReport& report, const BatchPlan& plan, const BatchFolder& folder);
+std::string batch_text(const BatchReport& report, const BatchFolder& folder);
+nlohmann::ordered_json batch_json(const BatchReport& report, const BatchPlan& plan,
+                                  const BatchFolder& folder);
 
 }  // namespace reprise

@@ -2,13 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "recorder/codec/text.h"
-#include "tools/cli/terminal.h"
+#include "recorder/output/json_text.h"
+#include "recorder/output/junit.h"
 #include "replay/report/episode_report.h"
-#include "replay/report/json_null.h"
-#include "replay/report/junit.h"
 
 namespace reprise {
 namespace {
@@ -63,49 +60,50 @@ Json comparison_json(const RerunItem& item) {
           {"parts_at", parting}};
 }
 
-void print_parting(const RerunItem& item) {
-  if (!item.parting) return;
-  std::string what = item.parting->what;
-  std::ranges::replace(what, '_', ' ');
-  print_line(fmt::format("{}: step {} is the first to differ, in its {}",
-                         printable_line(item.trace.string()), item.parting->step, what));
-}
-
-void print_changes(const RerunItem& item) {
-  print_line(
-      fmt::format("{}: changed\n{}", printable_line(item.trace.string()), regressions_text(item)));
+// Nothing for a rerun that is the same in every way.
+std::string comparison_text(const RerunItem& item) {
+  const std::string name = printable_line(item.trace.string());
+  std::string text;
+  if (item.parting) {
+    std::string what = item.parting->what;
+    std::ranges::replace(what, '_', ' ');
+    text = text_line(fmt::format("{}: step {} is the first to differ, in its {}", name,
+                                 item.parting->step, what));
+  }
+  if (item.regressions.empty()) return text;
+  return text + text_line(fmt::format("{}: changed\n{}", name, regressions_text(item)));
 }
 
 }  // namespace
 
-void print_rerun(const RerunItem& item, const TraceReader& rerun) {
-  print_episode_summary(rerun);
-  print_parting(item);
-  if (!item.regressions.empty()) return print_changes(item);
-  if (item.finished) print_line(printable_line(item.trace.string()) + ": unchanged");
+std::string rerun_text(const RerunItem& item, const TraceReader& rerun) {
+  std::string text = episode_summary(rerun) + comparison_text(item);
+  if (!item.finished || !item.regressions.empty()) return text;
+  return text + text_line(printable_line(item.trace.string()) + ": unchanged");
 }
 
-void print_rerun_json(const RerunItem& item, const TraceReader& rerun) {
+void write_rerun_json(const RerunItem& item, const TraceReader& rerun, const TextSink& write) {
   Json more = comparison_json(item);
   if (!item.rerun) more["trace"] = nullptr;
-  print_episode_json(rerun, std::nullopt, more);
+  write_episode_json(rerun, write, std::nullopt, more);
 }
 
-void print_reruns(const std::vector<RerunItem>& items, uint64_t harness_errors) {
+std::string reruns_text(const std::vector<RerunItem>& items, uint64_t harness_errors) {
+  std::string text;
   std::map<std::string, uint64_t> skipped_by_reason;
   for (const RerunItem& item : items) {
-    print_parting(item);
-    if (!item.regressions.empty()) print_changes(item);
+    text += comparison_text(item);
     if (!item.skipped.empty()) ++skipped_by_reason[item.skipped];
-    if (item.failure) print_line("failed: " + item.failure->naming(item.trace));
+    if (item.failure) text += text_line("failed: " + item.failure->naming(item.trace));
   }
   for (const auto& [reason, traces] : skipped_by_reason) {
-    print_line(fmt::format("skipped {}: {}", traces, printable_line(reason)));
+    text += text_line(fmt::format("skipped {}: {}", traces, printable_line(reason)));
   }
   const Counts counts = count(items);
-  print_line(fmt::format("{} of {} rerun, {} of them now; {} changed; harness errors: {}",
-                         counts.finished, items.size() - counts.skipped, counts.recorded,
-                         counts.changed, harness_errors));
+  return text +
+         text_line(fmt::format("{} of {} rerun, {} of them now; {} changed; harness errors: {}",
+                               counts.finished, items.size() - counts.skipped, counts.recorded,
+                               counts.changed, harness_errors));
 }
 
 Json reruns_json(const std::vector<RerunItem>& items, uint64_t harness_errors) {

@@ -1,1 +1,1 @@
-replay_sources += files('check.cpp', 'repeat.cpp', 'rerun.cpp')
+replay_sources += files('check.cpp', 'folder.cpp', 'repeat.cpp', 'rerun.cpp', 'selection.cpp')

@@ -10,6 +10,7 @@ unit_sources = files(
   'harness/agents/script_test.cpp',
   'harness/agents/step_text_test.cpp',
   'harness/batch/memory_test.cpp',
+  'harness/batch/orders_test.cpp',
   'harness/episode/episode_test.cpp',
   'harness/episode/going_back_test.cpp',
   'harness/episode/reward_test.cpp',

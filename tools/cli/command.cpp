@@ -1,30 +1,19 @@
 #include "tools/cli/command.h"
 
 #include <CLI/CLI.hpp>
-#include <cmath>
 
+#include "harness/episode/settings.h"
 #include "harness/host/version.h"
-#include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
 namespace {
 
-// CLI11 would read 010 as octal, wrap -1 around and accept nan.
-template <typename Number>
-void parse_number(const std::string& name, const std::string& text, Number& value) {
-  const std::optional<Number> number = number_from<Number>(text);
-  if (!number || !std::isfinite(*number) || std::signbit(*number)) {
-    throw InputError(name + ": '" + text + "' is not a " +
-                     (std::is_integral_v<Number> ? "whole number" : "number") + " of 0 or more");
-  }
-  value = *number;
-}
-
 template <typename Value>
 void assign(const std::string& name, const std::string& text, Value& value) {
   if constexpr (std::is_arithmetic_v<Value>) {
-    parse_number(name, text, value);
+    // CLI11 would read 010 as octal, wrap -1 around and accept nan.
+    value = read_number<Value>(name, text);
   } else {
     value = text;
   }
@@ -99,6 +88,21 @@ template <typename Value>
 void Command::required(const std::string& name, const std::string& placeholder, Value& value,
                        const std::string& help) {
   add(*app_, name, value, help)->type_name(placeholder)->required();
+}
+
+void Command::setting(const Setting& setting, bool required,
+                      const std::function<void(const std::vector<std::string>&)>& keep) {
+  const std::string name(setting.name);
+  const std::string help(setting.help);
+  if (setting.form == Setting::Form::flag) {
+    app_->add_flag_callback(name, [keep] { keep({"true"}); }, help);
+    return;
+  }
+  const auto keep_one = [keep](const std::string& text) { keep({text}); };
+  CLI::Option* option = setting.form == Setting::Form::repeated
+                            ? app_->add_option_function(name, keep, help)->allow_extra_args(false)
+                            : app_->add_option_function<std::string>(name, keep_one, help);
+  option->type_name(std::string(setting.placeholder))->required(required);
 }
 
 void Command::reword(const std::string& name, const std::string& placeholder,

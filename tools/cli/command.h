@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/cli/synopsis.h"
+#include "harness/batch/failure.h"
 
 namespace CLI {
 class App;
@@ -18,7 +18,23 @@ class App;
 
 namespace reprise {
 
-enum class ExitStatus : uint8_t { done = 0, no = 1, bad_input = 2, host_failed = 3 };
+struct Setting;
+
+// A command as `--help` describes it.
+struct Synopsis {
+  struct Option {
+    std::vector<std::string> names;  // with their dashes; none for a positional argument
+    std::string placeholder;         // empty for a flag
+    std::string help;
+    bool required = false;
+    bool repeats = false;
+  };
+
+  std::string name;  // after those of the commands above it: "reprise image build"
+  std::string summary;
+  std::vector<Option> options;
+  std::vector<std::string> subcommands;
+};
 
 // A name without dashes is a positional argument. A value may be a std::string, a path, a double or
 // a uint64_t, an optional one of those, or a vector of strings or paths.
@@ -35,6 +51,10 @@ class Command {
   template <typename Value>
   void required(const std::string& name, const std::string& placeholder, Value& value,
                 const std::string& help);
+
+  // `keep` gets the values as they were typed, if there are any.
+  void setting(const Setting& setting, bool required,
+               const std::function<void(const std::vector<std::string>&)>& keep);
 
   // For an option that is declared as for other commands, and means something else in this one.
   void reword(const std::string& name, const std::string& placeholder, const std::string& help);

@@ -1,60 +1,40 @@
-// The options of every command that records an episode.
+// How a command takes the settings of harness/episode/settings.h.
 #pragma once
 
-#include <functional>
+#include <initializer_list>
 
-#include "harness/episode/episode.h"
-#include "tools/cli/host_options.h"
+#include "harness/episode/settings.h"
+#include "recorder/trace/destination.h"
+#include "tools/cli/command.h"
 
 namespace reprise {
 
+struct SettingOption {
+  std::string_view name;
+  std::string_view help = {};  // where the setting's own does not fit the command
+  bool required = false;
+};
+
+void declare_settings(Command& command, GivenSettings& given,
+                      std::initializer_list<SettingOption> options);
+
+// --network, --credential and --allow-host.
+void declare_network_settings(Command& command, GivenSettings& given);
+
+// Those, and the rest of what the host does for a live episode.
+void declare_host_settings(Command& command, GivenSettings& given);
+
+// Every setting but --agent.
+void declare_episode_settings(Command& command, GivenSettings& given);
+
+// Of a command that records one new episode.
 struct EpisodeOptions {
   std::optional<std::filesystem::path> scenario;
   TraceDestination output;
-  std::string agent;  // each command declares or sets this itself
-  std::vector<std::string> agent_options;
-  std::vector<std::string> granted_variables;
-  std::string backend = "tcg";
-  uint64_t seed = 0;
-  std::optional<std::string> date;
-  std::string io = "head";
-  std::optional<std::string> memory;
-  std::optional<std::string> disk;
-  double gap_seconds = 1;
-  double timeout_multiplier = 1;
-  std::optional<uint64_t> max_steps;
-  std::optional<uint64_t> max_tokens;
-  std::optional<double> agent_timeout_seconds;
-  std::optional<std::string> reward;
-  std::optional<std::string> policy;
-  std::optional<std::string> suite_policy;
-  HostOptions host;
+  GivenSettings settings;
 };
 
+// The scenario, -o, --force, and every setting but --agent.
 void declare_episode_options(Command& command, EpisodeOptions& options);
-
-// The same without the scenario, the trace and --force, for a command that records many.
-void declare_episode_settings(Command& command, EpisodeOptions& options);
-
-// Each of those options by name, with its values as they would be typed: none if it is not set.
-std::map<std::string, std::vector<std::string>> spell_settings(const EpisodeOptions& options);
-
-// These throw InputError.
-EpisodeSettings settings_from(const EpisodeOptions& options);
-void check_timeout_multiplier(double multiplier);
-Environment granted_variables(const std::vector<std::string>& names);
-
-using AgentFactory = std::function<std::unique_ptr<Agent>(const AgentRequest&)>;
-
-// Checks the options and the scenario, then makes the agent, and only then builds what the store
-// lacks and records the episode. Prints nothing on standard output.
-Conclusion record_with_options(const EpisodeOptions& options, const AgentFactory& factory,
-                               const Caller& caller);
-
-// The values of --agent-option.
-std::map<std::string, std::string> parse_agent_options(const std::vector<std::string>& texts);
-
-// The value of --io.
-uint64_t parse_io(const std::string& name);
 
 }  // namespace reprise

@@ -2,22 +2,26 @@
 
 #include <fmt/format.h>
 
-#include "harness/batch/capacity.h"
 #include "harness/host/quantities.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
 
-void declare_limit_options(Command& command, LimitOptions& options) {
+void declare_jobs_option(Command& command, LimitOptions& options) {
   command.option("-j,--jobs", "N", options.jobs, "Episodes at once (one for each core)");
+}
+
+void declare_limit_options(Command& command, LimitOptions& options) {
+  options.retries = 2;
+  declare_jobs_option(command, options);
   command.option("--host-memory", "SIZE", options.host_memory,
                  "Memory for all running episodes (what is available)");
   command.option("--retries", "N", options.retries, "Further attempts after a harness error (2)");
 }
 
-BatchLimits limits_from(const LimitOptions& options) {
+PoolLimits limits_from(const LimitOptions& options) {
   const std::optional<uint64_t> memory_bytes =
-      options.host_memory ? parse_size(*options.host_memory) : BatchLimits().memory_bytes;
+      options.host_memory ? parse_size(*options.host_memory) : PoolLimits().memory_bytes;
   if (!memory_bytes) {
     throw InputError(fmt::format("--host-memory: '{}' is not a size such as 16G",
                                  options.host_memory.value_or("")));

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
-
 #include "recorder/codec/text.h"
+#include "recorder/output/json_text.h"
 
 namespace reprise {
 namespace {
@@ -17,11 +16,11 @@ std::string_view clear_line() {
   return ::isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "";
 }
 
-size_t columns_of(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
-
 }  // namespace
+
+void print_text(std::string_view text) {
+  fmt::print("{}", printable(text));
+}
 
 void print_line(std::string_view text) {
   fmt::print("{}\n", printable(text));
@@ -33,26 +32,13 @@ void print_error(std::string_view text) {
   std::fputs(fmt::format("{}reprise: {}\n", clear_line(), printable(text)).c_str(), stderr);
 }
 
-void print_table(const std::vector<std::vector<std::string>>& rows) {
-  std::vector<size_t> widths;
-  for (const auto& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], columns_of(printable_line(row[i])));
-    }
-  }
-  for (const auto& row : rows) {
-    std::string line;
-    for (size_t i = 0; i < row.size(); ++i) {
-      const std::string cell = printable_line(row[i]);
-      line += cell + std::string(widths[i] - columns_of(cell) + 2, ' ');
-    }
-    print_line(line.substr(0, line.find_last_not_of(' ') + 1));
-  }
+void print_table(const TextRows& rows) {
+  print_text(table_text(rows));
 }
 
-std::string json_text(const nlohmann::ordered_json& value) {
-  return value.dump(-1, ' ', true, nlohmann::ordered_json::error_handler_t::replace);
+TextSink text_unless(bool json) {
+  if (json) return [](std::string_view) {};
+  return print_text;
 }
 
 void print_json(const nlohmann::ordered_json& value) {

@@ -1,26 +1,25 @@
 // reprise batch: records every scenario of a suite with every agent, some number of times.
 
+#include "harness/batch/batch.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "harness/machine/backends.h"
-#include "harness/batch/scheduler.h"
+#include "harness/agents/agent.h"
 #include "harness/batch/slurm.h"
 #include "harness/episode/perimeter.h"
-#include "harness/host/cancellation.h"
+#include "harness/episode/plan.h"
 #include "harness/machine/sizes.h"
-#include "recorder/codec/date.h"
 #include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
+#include "replay/report/batch_report.h"
+#include "replay/rerun/folder.h"
 #include "tools/cli/episode_options.h"
 #include "tools/cli/limit_options.h"
-#include "tools/cli/policy_files.h"
 #include "tools/cli/terminal.h"
+#include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "replay/report/batch_report.h"
-#include "tools/rerun/folder.h"
-#include "tools/rerun/selection.h"
 
 namespace reprise {
 namespace {
@@ -36,7 +35,7 @@ struct BatchOptions {
   uint64_t trials = 1;
   LimitOptions limits;
   std::optional<std::string> shard;
-  EpisodeOptions episode;
+  GivenSettings settings;
   std::optional<fs::path> rerun_failed;
   std::optional<double> rerun_timeout_multiplier;
   bool slurm = false;
@@ -60,7 +59,9 @@ Shard parse_shard(const std::string& text) {
 std::vector<std::string> options_for(const std::string& agent, const BatchOptions& options) {
   std::vector<std::string> shared;
   std::vector<std::string> own;
-  for (const std::string& text : options.episode.agent_options) {
+  const auto given = options.settings.find("--agent-option");
+  if (given == options.settings.end()) return {};
+  for (const std::string& text : given->second) {
     std::string owner;
     for (const std::string& name : options.agents) {
       if (text.starts_with(name + ":") && name.size() > owner.size()) owner = name;
@@ -94,54 +95,33 @@ BatchAgent check_agent(const std::string& name, const BatchOptions& options) {
   if (std::ranges::count(options.agents, name) > 1) {
     throw InputError(fmt::format("--agent {} is given twice; --trials repeats episodes", name));
   }
-  const EpisodeSettings settings =
-      settings_from(EpisodeOptions{.agent_options = options_for(name, options)});
+  const EpisodeSpec spec =
+      Settings(GivenSettings{{"--agent-option", options_for(name, options)}}).applied_to({});
   // An agent does nothing until it is asked for an action.
-  make_agent({.specification = name, .options = settings.agent_options, .solution = Action{}});
-  BatchAgent agent{
-      .name = name, .files_digest = digest_agent_files(name), .limit = limit_for(name, options)};
-  for (const auto& [key, value] : settings.agent_options) {
-    agent.options.push_back(fmt::format("{}={}", key, value));
-  }
-  return agent;
-}
-
-PolicyDigest digest_policy(const EpisodeOptions& options, const EpisodeSettings& settings) {
-  if (!options.policy && !options.suite_policy) return {};
-  return PolicyDigest::of(settings.policies);
+  make_agent({.specification = name, .options = spec.agent_options, .solution = Action{}});
+  return {name, spec.agent_options, digest_agent_files(name), limit_for(name, options)};
 }
 
 BatchPlan make_plan(const BatchOptions& options, const Caller& caller) {
   if (options.agents.empty()) throw InputError("--agent is required");
-  EpisodeOptions plain = options.episode;
-  if (!plain.suite_policy) plain.suite_policy = find_suites_policy(options.suite);
-  const EpisodeSettings settings = settings_from(plain);
-  check_perimeter({.backend = settings.backend, .policies = settings.policies});
-  check_sizes(settings.memory_bytes.value_or(default_memory_bytes),
-              settings.disk_bytes.value_or(default_disk_bytes));
-  // Another spelling of the same value is no change.
-  if (settings.date) plain.date = format_date(*settings.date);
-  if (settings.memory_bytes) plain.memory = std::to_string(*settings.memory_bytes);
-  if (settings.disk_bytes) plain.disk = std::to_string(*settings.disk_bytes);
-
   BatchPlan plan{.trials = count_in_range("--trials", options.trials),
                  .shard = options.shard ? parse_shard(*options.shard) : Shard{},
-                 .seed = settings.seed,
-                 .memory_bytes = settings.memory_bytes,
-                 .disk_bytes = settings.disk_bytes,
-                 .backend = settings.backend,
-                 .gives_cpus = find_backend(settings.backend).gives_cpus,
-                 .options = spell_settings(plain),
-                 .policy_digest = digest_policy(plain, settings)};
-  plan.options.erase("--seed");
-  plan.options.erase("--agent-option");
+                 .given = options.settings};
+  plan.given.erase("--agent-option");
+  if (const auto file = find_suites_policy(options.suite)) {
+    plan.given.emplace("--suite-policy", std::vector{file->string()});
+  }
+  plan.settings = Settings::for_new_episodes(plan.given);
+  plan.spec = plan.settings.applied_to({});
+  check_perimeter({.spec = plan.spec});
+  check_sizes(plan.spec.memory_bytes.value_or(default_memory_bytes),
+              plan.spec.disk_bytes.value_or(default_disk_bytes));
   for (const std::string& name : options.agents) plan.agents.push_back(check_agent(name, options));
-  plan.scenarios = find_scenarios(options.suite, options.selection,
-                                  granted_variables(options.episode.granted_variables), caller);
+  plan.scenarios = find_scenarios(options.suite, options.selection, plan.settings.granted, caller);
   return plan;
 }
 
-BatchLimits make_limits(const BatchOptions& options) {
+PoolLimits make_limits(const BatchOptions& options) {
   if (options.slurm && (options.shard || options.limits.host_memory)) {
     throw InputError("--slurm sets --shard and --host-memory for each job itself");
   }
@@ -161,7 +141,7 @@ BatchLimits make_limits(const BatchOptions& options) {
 }
 
 JobArray make_job_array(const BatchOptions& options, const BatchPlan& plan,
-                        const BatchLimits& limits, uint64_t episodes) {
+                        const PoolLimits& limits, uint64_t episodes) {
   uint64_t episode_bytes = 0;
   uint64_t cores = limits.jobs;
   for (const Series& series : plan.series()) {
@@ -170,28 +150,28 @@ JobArray make_job_array(const BatchOptions& options, const BatchPlan& plan,
   }
   JobArray array{
       .command = {fs::read_symlink("/proc/self/exe"), "batch", "." / options.suite},
+      .options = options.settings,
       .jobs = std::min(options.slurm_jobs, round_up(episodes, limits.jobs) / limits.jobs),
       .cores = cores,
       .memory_bytes = limits.jobs * episode_bytes,
       .log_folder = options.output / "slurm",
       .sbatch_options = options.slurm_options};
-  append_options(array.command, spell_settings(options.episode));
-  append_options(array.command, {{"--output", {options.output}},
-                                 {"--agent", options.agents},
-                                 {"--agent-limit", options.agent_limits},
-                                 {"--include", options.selection.include},
-                                 {"--exclude", options.selection.exclude},
-                                 {"--trials", {std::to_string(plan.trials)}},
-                                 {"--retries", {std::to_string(limits.retries)}},
-                                 {"--jobs", {std::to_string(limits.jobs)}},
-                                 {"--host-memory", {std::to_string(array.memory_bytes)}}});
+  array.options.insert({{"--output", {options.output}},
+                        {"--agent", options.agents},
+                        {"--agent-limit", options.agent_limits},
+                        {"--include", options.selection.include},
+                        {"--exclude", options.selection.exclude},
+                        {"--trials", {std::to_string(plan.trials)}},
+                        {"--retries", {std::to_string(limits.retries)}},
+                        {"--jobs", {std::to_string(limits.jobs)}},
+                        {"--host-memory", {std::to_string(array.memory_bytes)}}});
   return array;
 }
 
 // Or every episode would fail on its own, several times. Only a boot shows whether KVM works.
-void try_kvm(const BatchOptions& options, const Caller& caller) {
-  if (options.episode.backend != "kvm") return;
-  plan_episode(Store(Store::default_root()), {}, {.backend = "kvm"}, caller);
+void try_kvm(const BatchPlan& plan, const Caller& caller) {
+  if (plan.spec.backend != "kvm") return;
+  plan_episode(Store(Store::default_root()), {}, {.backend = "kvm"}, {}, caller);
 }
 
 ExitStatus status_of(BatchProblem::Kind kind) {
@@ -221,14 +201,14 @@ void warn_of_older_episodes(const BatchPlan& plan, const BatchFolder& folder,
 }
 
 BatchReport record_or_submit(const BatchOptions& options, const BatchPlan& plan,
-                             const BatchFolder& folder, const BatchLimits& limits,
+                             const BatchFolder& folder, const PoolLimits& limits,
                              const Caller& caller) {
   const std::vector<BatchProblem> broken = note_broken_scenarios(plan, caller);
   BatchReport report;
   const auto [planned, finished] = count_episodes(plan, folder);
   if (finished < planned) warn_of_older_episodes(plan, folder, caller);
   if (!options.slurm) {
-    if (finished < planned) try_kvm(options, caller);
+    if (finished < planned) try_kvm(plan, caller);
     report.work = record_batch(plan, folder, limits, caller);
   } else if (finished < planned) {
     report.slurm_job = submit(make_job_array(options, plan, limits, planned - finished), caller);
@@ -243,30 +223,41 @@ BatchReport record_or_submit(const BatchOptions& options, const BatchPlan& plan,
   return report;
 }
 
+// What --rerun-failed asks for. It is refused now if it is not sound, and not in the morning.
+FolderRerun plan_reruns(const BatchOptions& options) {
+  GivenSettings given{{"--backend", {"tcg"}}};
+  if (const auto& multiplier = options.rerun_timeout_multiplier) {
+    given["--timeout-multiplier"] = {fmt::format("{}", *multiplier)};
+  }
+  FolderRerun rerun{.input = options.output,
+                    .output = options.rerun_failed.value_or(""),
+                    .settings = Settings(given),
+                    .force = options.force};
+  if (options.rerun_failed) check_apart(rerun, "--rerun-failed");
+  return rerun;
+}
+
 ExitStatus batch(const BatchOptions& options) {
-  catch_interrupts();
   const Caller caller = caller_at_terminal();
-  const BatchLimits limits = make_limits(options);
-  const RerunFolders exact{
-      .input = options.output, .output = options.rerun_failed.value_or(""), .force = options.force};
-  const RerunOptions as_exact{.backend = "tcg",
-                              .timeout_multiplier = options.rerun_timeout_multiplier};
-  settings_from(as_exact);  // refused now, and not in the morning
-  if (options.rerun_failed) check_apart(exact, "--rerun-failed");
+  cancel_on_signals(caller.cancellation);
+  const PoolLimits limits = make_limits(options);
+  const FolderRerun exact = plan_reruns(options);
   BatchPlan plan = make_plan(options, caller);
-  const BatchFolder folder(options.output, plan, options.force);
+  const BatchFolder folder(options.output, plan, options.force, caller.cancellation);
 
   BatchReport report = record_or_submit(options, plan, folder, limits, caller);
   ExitStatus status = ExitStatus::done;
-  if (options.rerun_failed && interrupt_signal() == 0) {
+  if (options.rerun_failed && !caller.cancellation.is_cancelled()) {
     auto& reruns = report.reruns.emplace();
-    if (report.episodes.finished > 0) reruns = select_failures(options.output);
-    report.rerun_errors = rerun_folder(reruns, exact, as_exact, limits, caller);
+    if (report.episodes.finished > 0)
+      reruns = select_failures(expand_trace_paths({options.output}));
+    report.rerun_errors = rerun_folder(reruns, exact, limits, caller);
     for (const RerunItem& item : reruns) {
       if (item.failure) status = std::max(status, item.failure->status);
     }
   }
-  options.json ? print_batch_json(report, plan, folder) : print_batch(report, folder);
+  options.json ? print_json(batch_json(report, plan, folder))
+               : print_text(batch_text(report, folder));
 
   for (const BatchProblem& problem : report.work.problems) {
     status = std::max(status, status_of(problem.kind));
@@ -298,7 +289,7 @@ void declare_batch(Command& reprise) {
   command.option("--slurm-option", "OPTION", options.slurm_options, "Passed to sbatch; repeats");
   command.flag("--force", options.force,
                "Replace the episodes whose scenario, agent or options have changed");
-  declare_episode_settings(command, options.episode);
+  declare_episode_settings(command, options.settings);
   command.reword("--agent-option", "[AGENT:]KEY=VALUE",
                  "An option of every agent's, or of that one's; repeats");
   command.reword("--date", "ISO8601", "The guest's date (when the folder was made)");

@@ -25,11 +25,20 @@ void declare_rerun(Command& reprise);
 void declare_run(Command& reprise);
 void declare_scenario(Command& reprise);
 void declare_score(Command& reprise);
+void declare_serve(Command& reprise);
 void declare_shell(Command& reprise);
 void declare_show(Command& reprise);
 void declare_sql(Command& reprise);
 void declare_unpack(Command& reprise);
 void declare_verify(Command& reprise);
 void declare_view(Command& reprise);
+
+// What a worker does for the command of that name.
+struct Work;
+extern const Work replay_work;
+extern const Work verify_work;
+
+// All that a process does which was started as a worker.
+ExitStatus be_worker();
 
 }  // namespace reprise

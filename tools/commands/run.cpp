@@ -1,10 +1,8 @@
 // reprise run: records one episode.
 
-#include "harness/host/cancellation.h"
 #include "tools/cli/episode_options.h"
-#include "tools/cli/terminal.h"
+#include "tools/cli/recording.h"
 #include "tools/commands/commands.h"
-#include "replay/report/episode_report.h"
 
 namespace reprise {
 namespace {
@@ -15,10 +13,11 @@ struct RunOptions {
 };
 
 ExitStatus run(const RunOptions& options) {
-  catch_interrupts();
-  const Conclusion conclusion =
-      record_with_options(options.episode, make_agent, caller_at_terminal());
-  return report_episode(options.episode.output.path, conclusion, options.json);
+  const EpisodeOptions& episode = options.episode;
+  return record_and_report(episode.output.path, options.json, [&](const Caller& caller) {
+    return record_new_episode(read_episode_inputs(episode.scenario, episode.settings),
+                              episode.output, caller);
+  });
 }
 
 }  // namespace
@@ -26,8 +25,7 @@ ExitStatus run(const RunOptions& options) {
 void declare_run(Command& reprise) {
   Command command = reprise.subcommand("run", "Record one episode");
   RunOptions& options = command.runs(run);
-  command.required("--agent", "AGENT", options.episode.agent,
-                   "oracle, noop, script:FILE, exec:COMMAND, openai:MODEL or anthropic:MODEL");
+  declare_settings(command, options.episode.settings, {{.name = "--agent", .required = true}});
   declare_episode_options(command, options.episode);
   command.flag("--json", options.json, "Print the episode as JSON");
 }

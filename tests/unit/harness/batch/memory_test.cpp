@@ -2,7 +2,6 @@
 
 #include "harness/batch/capacity.h"
 #include "harness/batch/memory_budget.h"
-#include "harness/batch/recorder_process.h"
 #include "recorder/system/files.h"
 #include "tests/unit/support/temporary_folder.h"
 
@@ -101,15 +100,6 @@ TEST_CASE("the available memory is the least that the host or an enclosing cgrou
   CHECK(available_memory_bytes(root.path()) == 0);
   put("sys/fs/cgroup/memory/old/memory.stat", "inactive_file 1\ntotal_inactive_file 300\n");
   CHECK(available_memory_bytes(root.path()) == 100);
-}
-
-TEST_CASE("only a full disk of the host's stops a batch") {
-  const TemporaryFolder folder;
-  CHECK(explain_full_disk("0.partial: database or disk is full", folder.path()));
-  CHECK(explain_full_disk("cannot write: Disk quota exceeded", folder.path()));
-  CHECK_FALSE(explain_full_disk("QEMU died of signal 9", folder.path()));
-  CHECK_FALSE(explain_full_disk(
-      "the scenario's set-up failed with status 1: dd: No space left on device", folder.path()));
 }
 
 }  // namespace

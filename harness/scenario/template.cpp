@@ -1,4 +1,4 @@
-#include "tools/scenario/template.h"
+#include "harness/scenario/template.h"
 
 #include <array>
 #include <string_view>

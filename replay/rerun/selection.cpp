@@ -1,4 +1,4 @@
-#include "tools/rerun/selection.h"
+#include "replay/rerun/selection.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,6 @@
 #include "recorder/model/names.h"
 #include "recorder/system/errors.h"
 #include "scoring/sample.h"
-#include "tools/cli/trace_paths.h"
 
 namespace reprise {
 namespace {
@@ -22,6 +21,13 @@ struct Candidate {
   std::string agent;
   Outcome outcome;
 };
+
+std::vector<RerunItem> items_for(const std::vector<fs::path>& traces) {
+  std::vector<RerunItem> items;
+  items.reserve(traces.size());
+  for (const fs::path& trace : traces) items.push_back({trace});
+  return items;
+}
 
 // Reruns of an episode without a verdict, or of a second copy of one, would be scored as trials.
 std::vector<Candidate> find_candidates(std::vector<RerunItem>& items) {
@@ -83,16 +89,13 @@ const SuiteEntry& scenario_for(const std::string& task, const std::vector<SuiteE
                                broken != suite.end() ? ", unless it is " + broken->error : ""));
 }
 
-std::vector<RerunItem> select_traces(const fs::path& folder, const std::vector<SuiteEntry>& suite,
+std::vector<RerunItem> select_traces(const std::vector<fs::path>& traces,
+                                     const std::vector<SuiteEntry>& suite,
                                      const std::optional<std::string>& agent) {
-  std::vector<RerunItem> items;
-  for (fs::path& trace : expand_trace_paths({folder})) items.push_back({std::move(trace)});
+  std::vector<RerunItem> items = items_for(traces);
   std::vector<Candidate> candidates = find_candidates(items);
   if (agent) prefer(candidates, &Candidate::agent, *agent, "agent");
   if (suite.size() == 1) narrow_to_scenario(candidates, suite.front());
-  if (std::ranges::all_of(items, [](const RerunItem& item) { return !item.skipped.empty(); })) {
-    throw InputError(folder.string() + " holds no finished episode");
-  }
   for (const Candidate& candidate : candidates) {
     try {
       if (!suite.empty()) candidate.item->scenario = &scenario_for(candidate.task, suite);
@@ -103,9 +106,8 @@ std::vector<RerunItem> select_traces(const fs::path& folder, const std::vector<S
   return items;
 }
 
-std::vector<RerunItem> select_failures(const fs::path& folder) {
-  std::vector<RerunItem> items;
-  for (fs::path& trace : expand_trace_paths({folder})) items.push_back({std::move(trace)});
+std::vector<RerunItem> select_failures(const std::vector<fs::path>& traces) {
+  std::vector<RerunItem> items = items_for(traces);
   std::vector<RerunItem> failures;
   for (const Candidate& candidate : find_candidates(items)) {
     if (candidate.outcome != Outcome::passed && candidate.outcome != Outcome::unscored)

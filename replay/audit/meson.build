@@ -1,0 +1,1 @@
+replay_sources += files('audit.cpp', 'scenario_check.cpp')

@@ -1,1 +1,0 @@
-tools_sources += files('folder.cpp', 'options.cpp', 'selection.cpp')
