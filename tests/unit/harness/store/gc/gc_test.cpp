@@ -35,7 +35,7 @@ struct StoreWithTrace {
 
   static void record(const fs::path& trace, const Machine& machine) {
     fs::create_directories(trace.parent_path());
-    TraceWriter({trace}, {.backend = "kvm", .machine = machine}).seal({});
+    TraceWriter({trace}, {.spec = {.backend = "kvm"}, .machine = machine}).seal({});
   }
 
   size_t removed_by(const GcRequest& request) const {
