@@ -19,9 +19,10 @@ ExitStatus run_detached(const std::function<ExitStatus(int lifeline)>& work) {
     return work(back.get());
   }
   back.close();
-  catch_interrupts();
+  const Cancellation signalled;
+  cancel_on_signals(signalled);
   try {
-    wait_for_input(front.get());
+    signalled.wait_for_input(front.get());
   } catch (const Interrupted&) {
     front.close();
   }

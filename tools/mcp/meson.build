@@ -1,1 +1,1 @@
-tools_sources += files('detach.cpp', 'mcp_agent.cpp', 'server.cpp')
+tools_sources += files('detach.cpp', 'server.cpp')

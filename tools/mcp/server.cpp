@@ -1,18 +1,12 @@
 #include "tools/mcp/server.h"
 
 #include <fmt/format.h>
-#include <poll.h>
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "harness/agents/action_json.h"
 #include "harness/host/json.h"
-#include "harness/host/line_buffer.h"
-#include "harness/host/api_keys.h"
-#include "harness/agents/tool_table.h"
-#include "harness/host/cancellation.h"
 #include "harness/host/version.h"
 #include "recorder/codec/text.h"
 #include "recorder/model/names.h"
@@ -26,17 +20,12 @@ using nlohmann::json;
 constexpr auto protocol_versions =
     std::to_array<std::string_view>({"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"});
 
-// JSON-RPC's error codes.
-constexpr int parse_error = -32700;
-constexpr int invalid_request = -32600;
-constexpr int method_not_found = -32601;
-constexpr int invalid_params = -32602;
+// The time between two reports of a call's progress, if there is news and if there is none.
+constexpr std::chrono::milliseconds shortest_report_interval{500};
+constexpr std::chrono::milliseconds longest_report_interval{2000};
 
-constexpr size_t quoted_name_bytes = 100;
-
-json rpc_error(int code, std::string_view message) {
-  return {{"code", code}, {"message", message}};
-}
+constexpr size_t max_client_name_bytes = 100;
+constexpr size_t max_status_bytes = 200;
 
 json tool_result(const std::string& text, bool failed) {
   return {{"content", json::array({{{"type", "text"}, {"text", text}}})}, {"isError", failed}};
@@ -44,9 +33,9 @@ json tool_result(const std::string& text, bool failed) {
 
 json tool_list(Toolset toolset) {
   json tools = tools_json("inputSchema", toolset);
+  size_t index = 0;
   for (const ToolDefinition& definition : tools_in(toolset)) {
-    tools[static_cast<size_t>(definition.tool)]["annotations"]["readOnlyHint"] =
-        definition.read_only;
+    tools[index++]["annotations"]["readOnlyHint"] = definition.read_only;
   }
   const auto add = [&tools](const char* name, const char* description, bool read_only) {
     tools.push_back({{"name", name},
@@ -79,140 +68,160 @@ McpServer::McpServer(std::string instruction, Toolset toolset, int lifeline)
     : instruction_(instruction.empty() ? "No task was set: do as your user asks."
                                        : std::move(instruction)),
       toolset_(toolset),
-      reader_([this, lifeline] {
-        try {
-          read_until_gone(lifeline);
-        } catch (const std::exception& error) {
-          send(nullptr, "error", rpc_error(invalid_request, error.what()));
-        }
-        clients_.push(std::nullopt);
-        calls_.push(std::nullopt);
-      }) {}
-
-McpServer::~McpServer() {
-  shutdown_.write_end.close();
-  reader_.join();
+      link_({.input = STDIN_FILENO, .output = STDOUT_FILENO, .lifeline = lifeline}) {
+  link_.listen({.on_request = [this](const RpcRequest& request) { handle(request); },
+                .on_tick = [this] { report_progress(); },
+                .on_gone =
+                    [this] {
+                      clients_.push(std::nullopt);
+                      arrivals_.push(false);
+                    }});
 }
 
-std::optional<std::string> McpServer::await_client() {
-  wait_for_input(clients_.descriptor());
+std::optional<std::string> McpServer::await_client(const Cancellation& cancellation) {
+  cancellation.wait_for_input(clients_.descriptor());
   return clients_.pop().value_or(std::nullopt);
 }
 
-std::optional<McpCall> McpServer::await_call(std::chrono::steady_clock::time_point deadline) {
-  while (!gone_ && wait_for_input(calls_.descriptor(), deadline)) {
-    std::optional<McpCall> call = calls_.pop().value_or(std::nullopt);
-    gone_ = !call;
-    if (call && is_open(call->id)) return call;
+std::optional<McpCall> McpServer::await_call(const Cancellation& cancellation, Deadline deadline) {
+  while (!gone_ && cancellation.wait_for_input(arrivals_.descriptor(), deadline)) {
+    gone_ = arrivals_.pop() == false;
+    const std::lock_guard lock(mutex_);
+    const auto next = std::ranges::find(open_calls_, false, &OpenCall::taken);
+    if (next == open_calls_.end()) continue;  // It was cancelled while it waited.
+    next->taken = true;
+    status_.clear();
+    is_status_hidden_ = false;
+    return McpCall{next->call.id, std::move(next->call.action), next->call.cancellation};
   }
   return std::nullopt;
 }
 
-void McpServer::answer(const std::string& id, const std::string& text, bool failed) {
-  {
-    const std::lock_guard lock(open_mutex_);
-    if (open_ids_.erase(id) == 0) return;
-  }
-  send(parse_json(id), "result", tool_result(text, failed));
+void McpServer::answer(const McpCall& call, const std::string& text, bool failed) {
+  const std::lock_guard lock(mutex_);
+  if (call.cancellation.is_cancelled()) return;
+  const auto open = find_call(call.id);
+  REPRISE_ASSERT(open != open_calls_.end());
+  open_calls_.erase(open);
+  link_.send(result_line(call.id, tool_result(text, failed)));
 }
 
-bool McpServer::is_open(const std::string& id) {
-  const std::lock_guard lock(open_mutex_);
-  return open_ids_.contains(id);
-}
-
-void McpServer::read_until_gone(int lifeline) {
-  LineBuffer lines;
-  while (!lines.ended()) {
-    std::array<pollfd, 3> watched{
-        {{STDIN_FILENO, POLLIN, 0}, {lifeline, POLLIN, 0}, {shutdown_.read_end.get(), POLLIN, 0}}};
-    checked(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), -1)), "wait for the client");
-    if (watched[1].revents != 0 || watched[2].revents != 0) return;
-    lines.fill(STDIN_FILENO);
-    while (const std::optional<std::string> line = lines.take()) handle_line(without_keys(*line));
+void McpServer::refuse_calls(const std::string& text) {
+  const std::lock_guard lock(mutex_);
+  refusal_ = text;
+  for (const OpenCall& open : std::exchange(open_calls_, {})) {
+    link_.send(result_line(open.call.id, tool_result(text, true)));
   }
 }
 
-void McpServer::handle_line(const std::string& line) {
-  json message;
-  try {
-    message = parse_json(line);
-  } catch (const InputError& error) {
-    send(nullptr, "error", rpc_error(parse_error, error.what()));
-    return;
-  }
-  const json& id = member(message, "id");
-  const bool has_id = id.is_string() || id.is_number();
-  const bool has_method = member(message, "method").is_string();
-  if (has_method && has_id) {
-    handle_request(message);
-  } else if (has_method && !message.contains("id")) {
-    if (message["method"] != "notifications/cancelled") return;
-    const std::lock_guard lock(open_mutex_);
-    open_ids_.erase(json_line(member(member(message, "params"), "requestId")));
-  } else if (!message.contains("result") && !message.contains("error")) {
-    send(has_id ? id : json(), "error",
-         rpc_error(invalid_request, "a request is one object with a method and an id"));
-  }
+void McpServer::set_status(std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  if (!is_status_hidden_) status_ = printable_line(text, max_status_bytes);
 }
 
-void McpServer::handle_request(const json& request) {
-  const json& id = member(request, "id");
-  const json& params = member(request, "params");
-  const std::string method = text_member(request, "method");
-  if (method == "initialize") {
-    send(id, "result", greeting(params, instruction_));
+void McpServer::hide_status(std::string_view stand_in) {
+  const std::lock_guard lock(mutex_);
+  status_ = stand_in;
+  is_status_hidden_ = true;
+}
+
+void McpServer::handle(const RpcRequest& request) {
+  const auto& [id, method, params, line] = request;
+  if (id.empty()) {
+    if (method == "notifications/cancelled") cancel(json_line(member(params, "requestId")));
+  } else if (method == "initialize") {
+    link_.send(result_line(id, greeting(params, instruction_)));
     const json& client = member(params, "clientInfo");
     client_ = printable_line(text_member(client, "name") + " " + text_member(client, "version"),
-                             quoted_name_bytes);
+                             max_client_name_bytes);
   } else if (method == "ping") {
-    send(id, "result", json::object());
+    link_.send(result_line(id, json::object()));
   } else if (method == "tools/list") {
-    send(id, "result", tool_list(toolset_));
+    link_.send(result_line(id, tool_list(toolset_)));
   } else if (method == "tools/call") {
     if (!std::exchange(called_, true)) clients_.push(client_);
-    handle_call(id, params);
+    handle_call(request);
   } else {
-    send(id, "error",
-         rpc_error(method_not_found,
-                   "there is no method " + printable_line(method, quoted_name_bytes)));
+    throw RpcError(RpcCode::unknown_method, "there is no method " + quoted_name(method));
   }
 }
 
-// Wrong arguments are a result and not an error, so that the model sees them and can try again.
-void McpServer::handle_call(const json& id, const json& params) {
-  const std::string name = text_member(params, "name");
+// A call that is refused gets a result and not an error, so that the model sees why.
+void McpServer::handle_call(const RpcRequest& request) {
+  const std::string name = text_member(request.params, "name");
   if (name == "get_task") {
-    send(id, "result", tool_result(instruction_, false));
+    link_.send(result_line(request.id, tool_result(instruction_, false)));
     return;
   }
   if (name != "finish" && !from_name<Tool>(name)) {
-    send(id, "error",
-         rpc_error(invalid_params, "there is no tool " + printable_line(name, quoted_name_bytes)));
-    return;
+    throw InputError("there is no tool " + quoted_name(name));
   }
-  McpCall call{json_line(id), Stop{}};
   try {
-    if (name != "finish")
-      call.decision = action_from_call(name, member(params, "arguments"), toolset_);
+    std::optional<Action> action;
+    if (name != "finish") {
+      action = action_from_call(name, member(request.params, "arguments"), toolset_);
+    }
+    enqueue(request, std::move(action));
   } catch (const InputError& error) {
-    send(id, "result", tool_result(fmt::format("This call was not run: {}", error.what()), true));
-    return;
+    const std::string text = fmt::format("This call was not run: {}", error.what());
+    link_.send(result_line(request.id, tool_result(text, true)));
   }
-  const std::lock_guard lock(open_mutex_);
-  open_ids_.insert(call.id);
-  calls_.push(std::move(call));
 }
 
-void McpServer::send(const json& id, const char* key, json value) {
-  const std::string line =
-      json_line({{"jsonrpc", "2.0"}, {"id", id}, {key, std::move(value)}}) + "\n";
-  const std::lock_guard lock(output_mutex_);
-  try {
-    write_all(STDOUT_FILENO, line);
-  } catch (const HostError&) {
-    return;  // The client has gone, and the episode must still be verified.
+void McpServer::enqueue(const RpcRequest& request, std::optional<Action> action) {
+  const std::lock_guard lock(mutex_);
+  if (refusal_) {
+    link_.send(result_line(request.id, tool_result(*refusal_, true)));
+    return;
   }
+  if (find_call(request.id) != open_calls_.end()) {
+    link_.send(error_line(no_rpc_id, duplicate_id_error(request.id)));
+    return;
+  }
+  uint64_t size_bytes = request.line.size();
+  for (const OpenCall& open : open_calls_) size_bytes += open.size_bytes;
+  if (open_calls_.size() == max_open_requests || size_bytes > max_open_request_bytes) {
+    throw InputError(fmt::format("at most {} calls, of {} bytes together, may wait for an answer",
+                                 max_open_requests, max_open_request_bytes));
+  }
+  const json& token = member(member(request.params, "_meta"), "progressToken");
+  open_calls_.push_back(
+      {.call = {request.id, std::move(action)},
+       .size_bytes = request.line.size(),
+       .progress_token = token.is_string() || token.is_number() ? token : json()});
+  arrivals_.push(true);
+}
+
+void McpServer::cancel(const RpcId& id) {
+  const std::lock_guard lock(mutex_);
+  const auto open = find_call(id);
+  if (open == open_calls_.end()) return;
+  open->call.cancellation.cancel();
+  open_calls_.erase(open);
+}
+
+void McpServer::report_progress() {
+  const std::lock_guard lock(mutex_);
+  const auto now = std::chrono::steady_clock::now();
+  for (OpenCall& open : open_calls_) {
+    if (open.progress_token.is_null()) continue;
+    std::string status = status_.empty() ? "working" : status_;
+    if (&open != &open_calls_.front()) status = "waiting for an earlier call";
+    const bool is_news = status != open.reported_status;
+    if (now < open.reported_at + (is_news ? shortest_report_interval : longest_report_interval)) {
+      continue;
+    }
+    link_.send(notification_line("notifications/progress", {{"progressToken", open.progress_token},
+                                                            {"progress", ++open.reports},
+                                                            {"message", status}}));
+    open.reported_status = std::move(status);
+    open.reported_at = now;
+  }
+}
+
+std::list<McpServer::OpenCall>::iterator McpServer::find_call(const RpcId& id) {
+  return std::ranges::find_if(open_calls_,
+                              [&](const OpenCall& open) { return open.call.id == id; });
 }
 
 }  // namespace reprise

@@ -5,13 +5,16 @@ import os
 import shutil
 import signal
 import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from driver import BINARY, HANG_SECONDS
 from model_server import KEY, isolate
+from rpc_client import connect
 from tiny_scenario import INSTRUCTION, SOLUTION, tiny_scenario
+
+ENDLESS = "echo begun; while :; do :; done"
+PROGRESS = "notifications/progress"
 
 
 def call(name, **arguments):
@@ -32,6 +35,8 @@ def test_the_official_client_leaves_a_verified_episode_that_replays(reprise, tmp
         call("write_file", path="/root/answer", content="42\n", intent="answer"),
         call("read_file", path="answer", cwd="/root"),
         call("exec", command="echo é; exit 2"),
+        call("exec", command=ENDLESS, timeout_sec=100000) | {"cancelAt": "begun"},
+        call("send_keys", keys="echo $((6 * 7))\r"),
         call("exec", comand="true"),
         call("format_disk"),
     ]
@@ -50,64 +55,42 @@ def test_the_official_client_leaves_a_verified_episode_that_replays(reprise, tmp
 
     assert seen["instructions"].endswith(INSTRUCTION)
     assert " ".join(tool["name"] for tool in seen["tools"]) == (
-        "exec write_file read_file list_dir list_processes list_ports list_changes get_task finish"
+        "exec write_file read_file list_dir list_processes list_ports list_changes send_keys "
+        "get_task finish"
     )
-    *results, misspelt, unknown = seen["results"]
+    *results, cancelled, screen, misspelt, unknown = seen["results"]
     assert [(text_of(result), result["isError"]) for result in results] == [
         (INSTRUCTION, False),
         ("[wrote 3 bytes]", False),
         ("42\n", False),
         ("é\n[exit code 2]", True),
     ]
+    assert cancelled == "cancelled" and "\n42\n" in text_of(screen)
     assert misspelt["isError"] and 'no key "comand"' in text_of(misspelt)
     assert unknown == {"code": -32602}
 
     episode = reprise.json("show", trace)
     assert (episode["outcome"], episode["end_reason"]) == ("passed", "disconnected")
-    assert [step["intent"] for step in episode["steps"]] == ["answer", "", ""]
+    assert [step["intent"] for step in episode["steps"]] == ["answer", "", "", "", ""]
+    assert episode["steps"][3]["ending"] == "interrupted"
     reprise("verify", trace)
     reprise.assert_replays({"trace": trace})
 
 
-class Client:
-    def __init__(self, process):
-        self.process = process
-
-    def write(self, line):
-        print(line, file=self.process.stdin, flush=True)
-
-    def send(self, method, params=None, **fields):
-        self.write(
-            json.dumps({"jsonrpc": "2.0", "method": method, "params": params or {}} | fields)
-        )
-
-    def receive(self):
-        return json.loads(self.process.stdout.readline())
-
-    def ask(self, method, params=None):
-        self.send(method, params, id="asked")
-        answer = self.receive()
-        assert answer["id"] == "asked"
-        return answer.get("result") or answer.get("error") or {}
-
-    def initialize(self, version="2025-06-18"):
-        return self.ask("initialize", {"protocolVersion": version})["protocolVersion"]
+def use(client, name, **arguments):
+    return client.call("tools/call", **call(name, **arguments))
 
 
-@contextmanager
-def connect(reprise, *arguments, status=0):
-    with reprise.start("mcp", *arguments, stdin=subprocess.PIPE, start_new_session=True) as process:
-        yield Client(process)
-        _, err = process.communicate(timeout=HANG_SECONDS)
-    assert process.returncode == status, err
+def initialize(client, version="2025-06-18"):
+    return client.call("initialize", protocolVersion=version)["protocolVersion"]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_server_that_is_killed_still_verifies(reprise, tmp_path, ending):
     trace = reprise.new_path()
-    with connect(reprise, tiny_scenario(tmp_path), "-o", trace, status=-ending) as client:
-        client.initialize()
-        client.ask("tools/call", call("exec", command=SOLUTION))
+    with connect(reprise, "mcp", tiny_scenario(tmp_path), "-o", trace, status=-ending) as client:
+        initialize(client)
+        use(client, "exec", command=SOLUTION)
         os.killpg(client.process.pid, ending)
         client.process.wait(HANG_SECONDS)
         assert client.process.stdout.read() == ""
@@ -117,11 +100,11 @@ def test_a_server_that_is_killed_still_verifies(reprise, tmp_path, ending):
 
 def test_finish_keeps_the_verdict_from_the_client_and_a_folder_gets_a_new_trace(reprise, tmp_path):
     (folder := tmp_path / "traces").mkdir()
-    with connect(reprise, tiny_scenario(tmp_path), "-o", folder) as client:
-        assert client.initialize("1999-01-01") == "2025-11-25"
-        client.ask("tools/call", call("exec", command=SOLUTION))
-        finished = client.ask("tools/call", call("finish"))
-        late = client.ask("tools/call", call("exec", command="true"))
+    with connect(reprise, "mcp", tiny_scenario(tmp_path), "-o", folder) as client:
+        assert initialize(client, "1999-01-01") == "2025-11-25"
+        use(client, "exec", command=SOLUTION)
+        finished = use(client, "finish")
+        late = use(client, "exec", command="true")
     assert text_of(finished) == "The episode is over (finished)."
     assert (finished["isError"], late["isError"], text_of(late)) == (False, True, text_of(finished))
     (trace,) = folder.iterdir()
@@ -130,8 +113,8 @@ def test_finish_keeps_the_verdict_from_the_client_and_a_folder_gets_a_new_trace(
 
 def test_calls_queue_up_while_pings_are_answered(reprise):
     trace = reprise.new_path()
-    with connect(reprise, "-o", trace, "--max-steps", 2) as client:
-        assert client.initialize() == "2025-06-18"
+    with connect(reprise, "mcp", "-o", trace, "--max-steps", 2) as client:
+        assert initialize(client) == "2025-06-18"
         lines = [
             {"id": n, "method": "tools/call", "params": call("exec", command=f"echo {n}")}
             for n in range(4)
@@ -149,10 +132,39 @@ def test_calls_queue_up_while_pings_are_answered(reprise):
     assert [step["stdout"] for step in reprise.json("show", trace)["steps"]] == ["0\n", "2\n"]
 
 
+def test_waiting_calls_report_progress_and_have_a_limit(reprise, tmp_path):
+    def reports(token):
+        return [one for one in client.notifications(PROGRESS) if one["progressToken"] == token]
+
+    def send(token, name, **arguments):
+        return client.send("tools/call", **call(name, **arguments), _meta={"progressToken": token})
+
+    scenario = tiny_scenario(tmp_path)
+    with (scenario / "tests/test.sh").open("a") as verifier:
+        verifier.write("echo the verdict; sleep 3\n")
+    options = ["-o", reprise.new_path(), "--backend", "container"]
+    with connect(reprise, "mcp", scenario, *options) as client:
+        running = send("running", "exec", command="sleep 100000", timeout_sec=100000)
+        finish = send(7, "finish")
+        for _ in range(62):
+            client.send("tools/call", **call("list_ports"))
+        refused = use(client, "list_ports")
+        assert refused["isError"] and "at most 64 calls" in text_of(refused)
+
+        client.wait_for(lambda _: min(len(reports("running")), len(reports(7))) >= 2)
+        client.notify("notifications/cancelled", requestId=running)
+        assert text_of(client.result(finish)) == "The episode is over (finished)."
+    assert running not in [message.get("id") for message in client.received]
+    assert [one["progress"] for one in reports(7)] == list(range(1, len(reports(7)) + 1))
+    messages = [one["message"] for one in reports(7)]
+    assert (messages[0], messages[-1]) == ("waiting for an earlier call", "checking the work")
+    assert not any("verdict" in message for message in messages)
+
+
 def test_a_probe_gets_errors_and_leaves_no_trace(reprise):
     trace = reprise.new_path()
-    with connect(reprise, "-o", trace) as client:
-        assert client.ask("server/discover")["code"] == -32601
+    with connect(reprise, "mcp", "-o", trace) as client:
+        assert client.fail("server/discover")["code"] == -32601
         for line, code in [
             ("{", -32700),
             ("[" * 9999, -32700),
@@ -161,17 +173,17 @@ def test_a_probe_gets_errors_and_leaves_no_trace(reprise):
         ]:
             client.write(line)
             assert client.receive()["error"]["code"] == code
-        assert client.ask("ping") == {}
-        client.initialize()
-        assert client.ask("tools/list")["tools"]
+        assert client.call("ping") == {}
+        initialize(client)
+        assert client.call("tools/list")["tools"]
     assert not trace.exists()
 
 
 def test_a_client_that_only_reads_the_task_has_made_an_attempt(reprise, tmp_path):
     trace = reprise.new_path()
-    with connect(reprise, tiny_scenario(tmp_path), "-o", trace) as client:
-        client.initialize()
-        client.ask("tools/call", call("get_task"))
+    with connect(reprise, "mcp", tiny_scenario(tmp_path), "-o", trace) as client:
+        initialize(client)
+        use(client, "get_task")
     episode = reprise.json("show", trace)
     assert (episode["outcome"], episode["end_reason"]) == ("failed", "disconnected")
 
@@ -180,8 +192,8 @@ def test_a_key_in_a_call_goes_no_further(reprise):
     isolate(reprise)
     reprise.env["ANTHROPIC_API_KEY"] = KEY
     trace = reprise.new_path()
-    with connect(reprise, "-o", trace) as client:
-        result = client.ask("tools/call", call("exec", command=f"echo {KEY}", intent=KEY))
+    with connect(reprise, "mcp", "-o", trace) as client:
+        result = use(client, "exec", command=f"echo {KEY}", intent=KEY)
     assert text_of(result) == "[redacted]\n[exit code 0]"
     assert KEY not in reprise("show", trace, "--json").stdout
 

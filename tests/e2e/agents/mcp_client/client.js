@@ -1,5 +1,6 @@
 // Drives a server with the official client, and prints all that it saw as JSON.
 // Usage: node client.js CALLS_AS_JSON COMMAND ARGUMENT...
+// A call with `cancelAt` is cancelled once a report of its progress ends in that text.
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 
@@ -9,9 +10,14 @@ await client.connect(new StdioClientTransport({ command, args, env: process.env 
 await client.ping();
 
 const seen = { instructions: client.getInstructions(), ...(await client.listTools()), results: [] };
-for (const call of JSON.parse(calls)) {
-  const result = client.callTool(call, undefined, { timeout: 1_200_000 });
-  seen.results.push(await result.catch((error) => ({ code: error.code })));
+for (const { cancelAt, ...call } of JSON.parse(calls)) {
+  const controller = new AbortController();
+  const onprogress = (report) => {
+    if (cancelAt && report.message.endsWith(cancelAt)) controller.abort();
+  };
+  const options = { timeout: 1_200_000, signal: controller.signal, onprogress };
+  const failure = (error) => (controller.signal.aborted ? "cancelled" : { code: error.code });
+  seen.results.push(await client.callTool(call, undefined, options).catch(failure));
 }
 await client.close();
 console.log(JSON.stringify(seen));

@@ -1,0 +1,150 @@
+#include "tools/serve/worker.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "harness/host/handoff.h"
+#include "harness/store/store.h"
+#include "tools/rpc/link.h"
+#include "tools/serve/served_episode.h"
+
+namespace reprise {
+namespace {
+
+class EpisodeWorker {
+ public:
+  EpisodeWorker(std::string name, int socket)
+      : name_(std::move(name)), link_({.input = socket, .output = socket}) {
+    cancel_on_signals(caller_.cancellation);
+    link_.listen({.on_request = [this](RpcRequest request) { receive(std::move(request)); },
+                  .on_tick = [this] { report_progress(); },
+                  .on_gone = [this] { caller_.cancellation.cancel(); }});
+  }
+
+  void run();
+
+ private:
+  struct Received {
+    RpcRequest request;
+    Cancellation cancellation;
+  };
+
+  Conclusion hold(ServedEpisode& episode);
+  RpcParams await_request();
+  void answer(const std::string& line);
+  void receive(RpcRequest request);
+  void report_progress();
+  void notify(std::string_view method, std::string_view text) {
+    link_.send(notification_line(method, {{"episode", name_}, {"text", text}}));
+  }
+
+  const std::string name_;
+  const Caller caller_{.note = [this](std::string_view text) { notify("note", text); },
+                       .progress =
+                           [this](std::string_view text) {
+                             const std::lock_guard lock(progress_mutex_);
+                             progress_ = text;
+                           }};
+  Handoff<Received> inbox_;
+  Received current_;                 // its id is empty once it is answered
+  std::optional<RpcError> failure_;  // that ended the episode
+  Cancellation latest_;              // of the request last received; the link's thread has it
+  std::mutex progress_mutex_;
+  std::string progress_;  // not yet reported
+  RpcLink link_;          // last, so that its thread ends first
+};
+
+void EpisodeWorker::run() {
+  std::optional<std::string> trace;
+  Conclusion conclusion;
+  try {
+    RpcParams params = await_request();
+    const Store store(Store::default_root());
+    ServedEpisode episode(store, current_.request.method, std::move(params), caller_);
+    conclusion = hold(episode);
+    trace = episode.trace_path();
+  } catch (const std::exception&) {
+    failure_ = current_rpc_error();
+    conclusion = {.outcome = Outcome::interrupted, .end_reason = "interrupted"};
+    if (failure_->code() != RpcCode::cancelled) {
+      conclusion = {.outcome = Outcome::harness_error,
+                    .end_reason = "harness_error",
+                    .error = failure_->what()};
+    }
+  }
+  const nlohmann::ordered_json ending = ending_json(name_, trace, conclusion);
+  link_.send(notification_line(ended_method, ending));
+  if (const RpcId& id = current_.request.id; !id.empty()) {
+    answer(failure_ ? error_line(id, {failure_->code(), failure_->what(), ending})
+                    : result_line(id, ending));
+  }
+}
+
+// From the set-up to the seal.
+Conclusion EpisodeWorker::hold(ServedEpisode& episode) {
+  std::optional<std::string> end_reason;
+  try {
+    answer(result_line(current_.request.id, episode.set_up()));
+    while (!end_reason) {
+      RpcParams params = await_request();
+      const auto& [request, cancellation] = current_;
+      try {
+        if (request.method == "seal") {
+          end_reason = episode.end_reason_for_seal(std::move(params));
+        } else {
+          answer(result_line(request.id,
+                             episode.perform(request.method, std::move(params), cancellation)));
+        }
+      } catch (const RpcError& refusal) {
+        answer(error_line(request.id, refusal));
+      }
+    }
+  } catch (const std::exception&) {
+    failure_ = current_rpc_error();
+    return episode.abort(std::current_exception());
+  }
+  return episode.finish(*end_reason);
+}
+
+RpcParams EpisodeWorker::await_request() {
+  caller_.cancellation.wait_for_input(inbox_.descriptor());
+  std::optional<Received> next = inbox_.pop();
+  REPRISE_ASSERT(next);
+  current_ = std::move(*next);
+  RpcParams params(std::move(current_.request.params));
+  params.take("episode");
+  return params;
+}
+
+void EpisodeWorker::answer(const std::string& line) {
+  caller_.progress("");
+  link_.send(line);
+  current_.request.id.clear();
+}
+
+void EpisodeWorker::receive(RpcRequest request) {
+  if (request.method == cancel_request_method) {
+    latest_.cancel();
+  } else if (request.method == cancel_episode_method) {
+    caller_.cancellation.cancel();
+  } else {
+    latest_ = Cancellation();
+    request.line = std::string();
+    inbox_.push({std::move(request), latest_});
+  }
+}
+
+void EpisodeWorker::report_progress() {
+  const std::lock_guard lock(progress_mutex_);
+  if (!progress_.empty()) notify("progress", std::exchange(progress_, {}));
+}
+
+}  // namespace
+
+void run_worker(const std::string& episode_name, int socket) noexcept {
+  EpisodeWorker(episode_name, socket).run();
+  // The stack below belongs to the front.
+  std::_Exit(EXIT_SUCCESS);
+}
+
+}  // namespace reprise

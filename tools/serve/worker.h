@@ -1,0 +1,12 @@
+// The process that holds one episode of `reprise serve`.
+#pragma once
+
+#include <string>
+
+namespace reprise {
+
+// Answers the front's requests on the socket, of which the first is `open` or `resume`, and exits
+// when the episode has ended. The end of the socket, or a signal, interrupts the episode.
+[[noreturn]] void run_worker(const std::string& episode_name, int socket) noexcept;
+
+}  // namespace reprise
