@@ -3,6 +3,7 @@
 import contextlib
 import json
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from driver import HANG_SECONDS, wait_until
 from puppet import children_of, process_status
 from tiny_suite import finished, tiny_suite, ungraded_suite
 
-# Each episode adds its recorder's pid to `begun`, and waits while `hold-N` exists for its line.
+# Each episode adds its worker's pid to `begun`, and waits while `hold-N` exists for its line.
 GATED = (
     "exec:echo $PPID >>begun; n=$(grep -nx $PPID begun | cut -d: -f1);"
     " while [ -e hold-$n ]; do sleep 0.1; done"
@@ -71,6 +72,19 @@ def test_an_episode_that_was_sealed_as_the_batch_died_is_kept(reprise, tmp_path)
     assert finished(tmp_path / "out") == []
     assert reprise.json(*BATCH)["finished"] == len(begun(tmp_path)) == 1
     assert list(tmp_path.glob("out/**/*.log")) == []
+
+
+def test_an_episode_that_was_sealed_but_not_signed_is_reported(reprise, tmp_path):
+    ungraded_suite(tmp_path, "a")
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    reprise(*BATCH)
+    (trace,) = tmp_path.glob("out/episodes/a/*/0.trace")
+    trace.rename(trace.with_suffix(".partial"))
+    result = reprise.json(*BATCH, "--sign", key, status=3)
+    (problem,) = result["problems"]
+    assert (result["finished"], result["recorded"], problem["trial"]) == (1, 0, 0)
+    assert problem["message"].startswith("no signature")
 
 
 def test_two_batches_on_one_folder_share_the_episodes(reprise, tmp_path):

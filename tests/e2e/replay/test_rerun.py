@@ -90,6 +90,16 @@ def test_a_changed_verifier_fails_the_check(reprise, solved, tmp_path):
     assert "the outcome was passed, and is now failed" in done.stdout
 
 
+def test_a_changed_scenario_decides_the_sizes_that_the_user_did_not(reprise, tmp_path):
+    task = tiny_scenario(tmp_path)
+    plain = (task / "task.toml").read_text()
+    (task / "task.toml").write_text(plain + "memory_mb = 512\nstorage_mb = 1024\n")
+    recorded = reprise.run("noop", task, "--backend", "container", "--disk", "3G")
+    (task / "task.toml").write_text(plain + "storage_mb = 2048\n")
+    machine = reprise.json("rerun", recorded["trace"], "--scenario", task, "--check")["machine"]
+    assert (machine["memory_bytes"], machine["disk_bytes"]) == (2 << 30, 3 << 30)
+
+
 def test_a_batch_goes_to_containers_resumes_and_pairs(reprise, batch):
     arguments = ["rerun", batch / "runs", "--backend", "container", "-o", "real"]
     assert reprise.json(*arguments)["recorded"] == 4
