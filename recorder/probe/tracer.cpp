@@ -150,7 +150,7 @@ void Tracer::flush() {
 
 std::string Tracer::save() const {
   // A checkpoint holds no events, so any that were still unsent would be lost.
-  REPRISE_ASSERT(block_.empty());
+  if (!block_.empty()) throw HostError("the guest made syscalls while it was being saved");
   return write_tracer_state({event_.time, pending_});
 }
 

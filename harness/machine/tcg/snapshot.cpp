@@ -74,8 +74,10 @@ vm::SymbolTable boot(const Store& store, const Machine& machine, const fs::path&
   });
   uint64_t landings = 0;
   for (; qemu.has_input(); ++landings) {
-    const Frame frame = qemu.receive();
-    REPRISE_ASSERT(frame.kind == FrameKind::land && landings < landing_count);
+    // The daemon and the kernel may be those of a stranger's trace, so this is not an assertion.
+    if (qemu.receive().kind != FrameKind::land || landings == landing_count) {
+      qemu.fail("did not stop on the doorbell's landings");
+    }
   }
   keep_clock_without_shift(snapshot / vm::devices_file, profile_of(machine).boot_shift, landings);
   return symbols;

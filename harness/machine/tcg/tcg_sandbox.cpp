@@ -35,7 +35,7 @@ class TcgSandbox final : public Sandbox {
   std::optional<Sha256> state_digest() override {
     qemu_->send(FrameKind::ask_state);
     const Frame frame = qemu_->receive();
-    // On the landings the guest runs, so this is not for an assertion.
+    // The guest runs while it passes the landings, so it could have sent something first.
     if (frame.kind != FrameKind::state) qemu_->fail("ran on while it was being saved");
     return Sha256::of(frame.bytes);
   }
