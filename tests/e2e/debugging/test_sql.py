@@ -85,7 +85,7 @@ def test_a_query_on_one_step_reads_only_that_steps_blocks(reprise, episode):
         f"steps JOIN syscalls USING (step) WHERE {second}",
         f"syscalls JOIN steps USING (step) WHERE {second} AND name IN ('read', 'openat')",
         f"steps LEFT JOIN syscalls USING (step) WHERE {second}",
-        "syscalls AS s JOIN processes USING (pid) WHERE s.step = 2",
+        "syscalls AS s JOIN processes ON id = process WHERE s.step = 2",
         "syscalls JOIN file_changes USING (step, path) WHERE step = 2",
     ]:
         query = f"SELECT seq, args FROM {source} ORDER BY seq"
@@ -94,7 +94,10 @@ def test_a_query_on_one_step_reads_only_that_steps_blocks(reprise, episode):
     assert reprise("sql", damaged["trace"], "SELECT count(*) FROM syscalls", status=1).stderr
 
 
-@pytest.mark.parametrize("join", ["file_changes USING (step, path)", "processes USING (step, pid)"])
+@pytest.mark.parametrize(
+    "join",
+    ["file_changes USING (step, path)", "processes USING (step, pid)", "processes ON id = process"],
+)
 def test_a_join_on_more_than_the_step_reads_the_calls_once(reprise, episode, join):
     outer, *_ = reprise.sql(episode, f"EXPLAIN QUERY PLAN SELECT * FROM syscalls JOIN {join}")
     assert outer["detail"].startswith("SCAN syscalls")
@@ -190,6 +193,35 @@ def test_more_rows_need_no_more_memory(reprise, episode, form):
 def test_show_filters_syscalls(reprise, episode, options, condition):
     expected = reprise.sql(episode, f"SELECT * FROM syscalls WHERE {condition}")
     assert listing(reprise, episode, *options.split()) == expected != []
+
+
+def test_calls_in_a_gap_and_after_a_rollback_have_their_own_process(reprise):
+    episode = reprise.record(
+        "touch /tmp/early; (sleep 0.5; rm /tmp/early) > /dev/null 2>&1 &",
+        "mkdir /tmp/first",
+        {"tool": "rollback", "to_step": 1},
+        "mkdir /tmp/other",
+    )
+    calls = reprise.sql(
+        episode,
+        """SELECT s.step, in_gap, command, s.pid FROM syscalls AS s JOIN processes ON id = process
+        WHERE name IN ('unlinkat', 'mkdir') AND s.step > 0""",
+    )
+    assert [(call["step"], call["in_gap"], call["command"]) for call in calls] == [
+        (2, 1, "rm /tmp/early"),
+        (2, 0, "mkdir /tmp/first"),
+        (4, 1, "rm /tmp/early"),
+        (4, 0, "mkdir /tmp/other"),
+    ]
+    assert calls[1]["pid"] == calls[3]["pid"]
+    assert reprise.sql(episode, "SELECT * FROM syscalls WHERE process IS NULL") == []
+    changes = "SELECT path, in_gap FROM file_changes WHERE step = 2 AND path GLOB '/tmp/*'"
+    assert reprise.sql(episode, changes) == [
+        {"path": "/tmp/early", "in_gap": 1},
+        {"path": "/tmp/first", "in_gap": 0},
+    ]
+    lines = reprise("show", episode["trace"], "--step", 2, "--name", "unlinkat,mkdir").stdout
+    assert lines.splitlines()[::2] == ["# the gap before step 2", "# step 2"]
 
 
 def test_show_prints_syscalls_as_strace_would(reprise, episode):

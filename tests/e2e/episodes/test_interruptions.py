@@ -1,4 +1,4 @@
-"""However an episode is cut short, its finished steps are kept and replay."""
+"""However an episode is cut short, what was recorded is kept and replays."""
 
 import os
 import resource
@@ -13,39 +13,72 @@ from puppet import Puppet, process_status
 ENDLESS = {"command": "echo begun; while :; do :; done", "timeout_sec": 100000}
 
 
-def get_into_step(puppet, action=ENDLESS, ticks=100):
-    """Finishes step 1, and returns once QEMU has worked on step 2 for this much CPU time."""
+def get_into_step(reprise, puppet, action=ENDLESS):
+    """Finishes step 1, and returns once the trace has the first output of step 2."""
     puppet.act("echo first")
-    before = puppet.qemu_cpu_ticks()
     puppet.send(action)
-    wait_until(lambda: puppet.qemu_cpu_ticks() > before + ticks)
+    query = "SELECT 1 FROM steps WHERE step = 2 AND stdout_bytes > 0"
+    wait_until(lambda: reprise.json("sql", puppet.trace, query))
 
 
 def assert_keeps_first_step(reprise, trace, outcome):
     episode = reprise.json("show", trace)
     assert (episode["outcome"], episode["reward"]) == (outcome, None)
-    assert [step["stdout"] for step in episode["steps"]] == ["first\n"]
+    first, *others = episode["steps"]
+    assert first["stdout"] == "first\n"
+    assert [step["ending"] for step in others] in ([], ["unfinished"])
     reprise.assert_replays(episode)
     return episode
 
 
+def assert_keeps_the_endless_step(reprise, episode):
+    step = episode["steps"][1]
+    assert (step["command"], step["stdout"]) == (ENDLESS["command"], "begun\n")
+    row = "SELECT ending, stdout, syscalls, state_digest FROM steps WHERE step = 2"
+    calls = reprise.json("show", episode["trace"], "--syscalls", "--step", 2)
+    assert reprise.sql(episode, row) == [
+        {"ending": "unfinished", "stdout": "begun\n", "syscalls": len(calls), "state_digest": None}
+    ]
+    writer = """SELECT p.step, end_step FROM syscalls JOIN processes AS p ON id = process
+        WHERE name = 'write' AND data = 'begun' || char(10)"""
+    assert reprise.sql(episode, writer) == [{"step": 2, "end_step": None}]
+
+    chain = reprise.json("verify", episode["trace"])["traces"][0]["chain"]
+    reprise("replay", episode["trace"], "-o", copy := reprise.new_path())
+    assert reprise.json("verify", copy)["traces"][0]["chain"] == chain
+    fork = ("fork", episode["trace"], "--agent", reprise.script("echo again"), "-o")
+    forked = reprise.json(*fork, reprise.new_path(), "--at", 1)
+    assert [step["stdout"] for step in forked["steps"]] == ["first\n", "again\n"]
+    reprise(*fork, reprise.new_path(), "--at", 2, status=2)
+
+
 def test_kill_9_leaves_no_qemu_and_a_trace_that_replays(reprise):
     with Puppet(reprise) as puppet:
-        get_into_step(puppet)
+        get_into_step(reprise, puppet)
         qemu = puppet.qemu
         puppet.process.kill()
         wait_until(lambda: process_status(qemu) is None)
-    assert not assert_keeps_first_step(reprise, puppet.trace, "interrupted")["sealed"]
+    episode = assert_keeps_first_step(reprise, puppet.trace, "interrupted")
+    assert not episode["sealed"]
+    assert_keeps_the_endless_step(reprise, episode)
 
 
 @pytest.mark.slow
-def test_kill_9_when_half_a_step_is_on_the_disk(reprise):
+def test_kill_9_between_two_commits(reprise):
     with Puppet(reprise, "--io", "full") as puppet:
-        get_into_step(puppet, {"command": "cat /dev/urandom > /dev/null", "timeout_sec": 1000}, 0)
-        wait_until(lambda: puppet.trace.stat().st_size > 4 << 20)
-    assert_keeps_first_step(reprise, puppet.trace, "interrupted")
-    assert puppet.trace.stat().st_size < 1 << 20
-    assert not Path(f"{puppet.trace}-journal").exists()
+        journal = Path(f"{puppet.trace}-journal")
+        flood = {"command": "echo begun; cat /dev/urandom > /dev/null", "timeout_sec": 1000}
+        get_into_step(reprise, puppet, flood)
+
+        def stopped_with_a_journal():
+            puppet.process.send_signal(signal.SIGSTOP)
+            wait_until(lambda: process_status(puppet.process.pid)[0] == "T")
+            return journal.exists() or puppet.process.send_signal(signal.SIGCONT)
+
+        wait_until(stopped_with_a_journal)
+    episode = assert_keeps_first_step(reprise, puppet.trace, "interrupted")
+    assert episode["steps"][1]["stdout"] == "begun\n"
+    assert not journal.exists()
 
 
 def test_a_slow_reader_does_not_hold_up_the_recorder(reprise):
@@ -60,7 +93,7 @@ def test_a_slow_reader_does_not_hold_up_the_recorder(reprise):
 
 def test_ctrl_c_ends_the_step_as_an_input(reprise):
     with Puppet(reprise) as puppet:
-        get_into_step(puppet)
+        get_into_step(reprise, puppet)
         puppet.process.send_signal(signal.SIGINT)
         episode = puppet.result(status=-signal.SIGINT)
     assert (episode["outcome"], episode["sealed"]) == ("interrupted", True)
@@ -79,11 +112,13 @@ def test_the_wall_clock_limit_ends_the_step_as_an_input(reprise):
 
 def test_a_qemu_that_dies_is_a_harness_error(reprise):
     with Puppet(reprise) as puppet:
-        get_into_step(puppet)
+        get_into_step(reprise, puppet)
         os.kill(puppet.qemu, signal.SIGKILL)
         error = puppet.result(status=3)["error"]
     assert error == f"in step 2, exec {ENDLESS['command']}: QEMU died of signal 9"
-    assert assert_keeps_first_step(reprise, puppet.trace, "harness_error")["sealed"]
+    episode = assert_keeps_first_step(reprise, puppet.trace, "harness_error")
+    assert episode["sealed"]
+    assert_keeps_the_endless_step(reprise, episode)
 
 
 def test_a_full_disk_on_the_host_is_a_harness_error(reprise):

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import sqlite3
 import subprocess
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
@@ -15,17 +16,30 @@ def zstd(data, *options):
 
 
 @functools.cache
-def record_in(frame):
+def record_in(frame, prefix):
     """Many forgeries start from one recording, whose frames are then opened only once."""
-    return zstd(frame, "-d")
+    if prefix is None:
+        return zstd(frame, "-d")
+    with tempfile.NamedTemporaryFile(buffering=0) as file:
+        file.write(prefix)
+        return zstd(frame, "-d", f"--patch-from={file.name}")
+
+
+def records_of(trace):
+    """Each record's id, step, kind, frame and bytes."""
+    with closing(sqlite3.connect(trace)) as database:
+        rows = database.execute("SELECT id, step, kind, data FROM records ORDER BY id").fetchall()
+        is_format_1 = database.execute("PRAGMA user_version").fetchone() == (1,)
+        prefixes = {} if is_format_1 else dict(database.execute("SELECT * FROM prefixes"))
+    records = {}
+    for number, step, kind, frame in rows:
+        records[number] = record_in(frame, records.get(prefixes.get(number)))
+        yield number, step, kind, frame, records[number]
 
 
 def all_bytes_of(trace):
     """The file itself, and every record without its compression."""
-    with closing(sqlite3.connect(trace)) as database:
-        frames = b"".join(data for (data,) in database.execute("SELECT data FROM records"))
-    records = subprocess.run(["zstd", "-d"], input=frames, capture_output=True, check=True).stdout
-    return Path(trace).read_bytes() + records
+    return Path(trace).read_bytes() + b"".join(record for *_, record in records_of(trace))
 
 
 def execute(trace, script):
@@ -38,13 +52,13 @@ def replace_in_records(trace, kinds, old, new):
     assert len(old) == len(new)
     replaced = 0
     chain = bytes(32)
+    records = list(records_of(trace))
     with closing(sqlite3.connect(trace)) as database, database:
-        rows = database.execute("SELECT id, step, kind, data FROM records ORDER BY id").fetchall()
-        for number, step, kind, frame in rows:
-            record = record_in(frame)
-            if kind in kinds and old in record:
-                replaced += 1
-                record = record.replace(old, new)
+        for number, step, kind, _, original in records:
+            record = original.replace(old, new) if kind in kinds else original
+            replaced += record != original
+            # A model call's prefix may have changed. A frame that uses none opens with any.
+            if record != original or kind == "model_call":
                 packed = zstd(record, f"--stream-size={len(record)}")
                 database.execute("UPDATE records SET data = ? WHERE id = ?", (packed, number))
             chain = hashlib.sha256(chain + f"{step} {kind}\n".encode() + record).digest()

@@ -1,8 +1,39 @@
-"""No command replaces a trace while it is being recorded."""
+"""A trace that is being recorded can be read, and no command replaces it."""
 
+import sqlite3
 import subprocess
+import time
+from contextlib import closing
 
+from driver import wait_until
 from puppet import Puppet
+
+
+def test_a_long_step_is_read_as_it_runs_and_does_not_wait_for_a_query(reprise):
+    with Puppet(reprise, "--backend", "container") as puppet:
+        episode = {"trace": puppet.trace}
+
+        def rows():
+            return reprise.sql(episode, "SELECT ending, stdout FROM steps WHERE step = 1")
+
+        puppet.send("echo begun; sleep 6; echo ended")
+        wait_until(lambda: rows() == [{"ending": "unfinished", "stdout": "begun\n"}])
+        shown = reprise.json("show", puppet.trace)
+        assert shown["outcome"] == "running"
+        assert [step["stdout"] for step in shown["steps"]] == ["begun\n"]
+        reprise("verify", puppet.trace)
+
+        # A recorder that waited for this query would keep out every new reader.
+        with closing(sqlite3.connect(puppet.trace)) as database:
+            query = database.execute("SELECT id FROM records")
+            until = time.monotonic() + 1.5
+            while time.monotonic() < until:
+                assert rows()[0]["ending"] == "unfinished"
+            query.close()
+        assert puppet.receive()["stdout"] == "begun\nended\n"
+        assert rows() == [{"ending": "exited", "stdout": "begun\nended\n"}]
+        puppet.stop()
+    reprise("verify", puppet.trace)
 
 
 def test_every_writer_refuses_a_live_trace_and_leaves_it_whole(reprise):

@@ -41,6 +41,12 @@ def test_the_golden_trace_of_format_1_opens(reprise, trace):
         "SELECT count(cached_tokens + cache_write_tokens) AS n, effect FROM model_calls, findings"
     )
     assert reprise.json("sql", trace, newer) == [{"n": 0, "effect": None}]
+    actors = [row["actor"] for row in reprise.json("sql", trace, "SELECT actor FROM steps")]
+    assert actors == ["task", "agent", "agent", "agent", "task"]
+    query = """SELECT command, in_gap FROM syscalls JOIN processes ON id = process
+        WHERE name = 'unlinkat' AND path = '/tmp/quiet'"""
+    assert reprise.json("sql", trace, query) == [{"command": "rm /tmp/quiet", "in_gap": 0}]
+    assert reprise.json("sql", trace, "SELECT * FROM requests, attachments") == []
     assert trace.read_bytes() == GOLDEN.read_bytes()
     assert list(trace.parent.iterdir()) == [trace]
 

@@ -1,125 +1,24 @@
+#include <doctest/doctest.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
 
-#include "harness/store/store.h"
 #include "recorder/syscalls/block.h"
 #include "recorder/system/files.h"
 #include "recorder/trace/format.h"
+#include "recorder/trace/http_codec.h"
 #include "recorder/trace/model_codec.h"
 #include "recorder/trace/reader.h"
 #include "recorder/trace/verify.h"
 #include "recorder/trace/writer.h"
-#include "tests/unit/support/property.h"
 #include "tests/unit/support/temporary_folder.h"
 
 namespace reprise {
 namespace {
 
-std::string any_bytes() {
-  return *rc::gen::container<std::string>(rc::gen::arbitrary<char>());
-}
-
-GuestNs any_time() {
-  return {*rc::gen::nonZero<uint64_t>()};
-}
-
-Action any_action() {
-  return {Tool::write_file, any_bytes(),
-          any_bytes(),      any_bytes(),
-          any_bytes(),      {{any_bytes(), any_bytes()}},
-          any_bytes(),      any_time(),
-          any_bytes(),      {{any_bytes(), 0644, any_bytes()}}};
-}
-
-Sha256 any_hash() {
-  return Sha256::of(any_bytes());
-}
-
-TEST_CASE("every field of a header survives") {
-  check_property(
-      [] {
-        const std::chrono::sys_seconds date(std::chrono::seconds(*rc::gen::arbitrary<uint32_t>()));
-        const EpisodeHeader header{
-            any_bytes(),
-            any_bytes(),
-            {{any_bytes(), any_bytes()}},
-            any_time().count,
-            date,
-            any_time(),
-            1.5,
-            {any_bytes(),
-             any_bytes(),
-             any_bytes(),
-             any_bytes(),
-             any_bytes(),
-             any_bytes(),
-             {{any_bytes(), any_bytes()}},
-             any_action(),
-             HealthCheck{any_bytes(), any_time(), any_time(), any_time(), 3},
-             any_time(),
-             any_action()},
-            {1,
-             2,
-             3,
-             any_hash(),
-             any_hash(),
-             any_hash(),
-             any_hash(),
-             any_hash(),
-             any_hash(),
-             any_hash(),
-             {true, false, true}},
-            {77, {{Abi::i386, 4, 1, CaptureKind::data, 2}}},
-            {any_bytes(), any_bytes(), any_bytes(), {any_bytes(), any_bytes()}, any_bytes(), date}};
-        RC_ASSERT(decode_header(encode(header)) == header);
-      },
-      30);
-}
-
-TEST_CASE("every field of a step, a conversation and a seal survives") {
-  check_property(
-      [] {
-        const std::chrono::nanoseconds wall(*rc::gen::arbitrary<int64_t>());
-        const Step step{5,
-                        2,
-                        StepKind::rollback,
-                        any_action(),
-                        {Ending::wall_limit,
-                         137,
-                         {any_bytes(), 1},
-                         {any_bytes(), 2},
-                         any_time(),
-                         any_time(),
-                         any_time(),
-                         {{any_bytes(), Change::deleted, 0755, 3}},
-                         true},
-                        9,
-                        any_hash(),
-                        wall};
-        const Message message{Role::reasoning, any_bytes()};
-        const ModelCall call{any_bytes(), any_bytes(), any_bytes(), any_bytes(), 429, 1, 2, wall};
-        const Finding finding{any_bytes(), any_bytes()};
-        const Conclusion end{Outcome::failed, 0.0, {{any_bytes(), 0.25}}, any_bytes(), any_bytes()};
-        RC_ASSERT(decode_step(encode(step)) == step);
-        RC_ASSERT(decode_message(encode(message)) == message);
-        RC_ASSERT(decode_model_call(encode(call)) == call);
-        RC_ASSERT(decode_finding(encode(finding)) == finding);
-        RC_ASSERT(decode_conclusion(encode(end)) == end);
-      },
-      30);
-}
-
-TEST_CASE("a plan that would lead the probe astray is refused") {
-  for (const CaptureRule rule : {CaptureRule{.number = -1}, CaptureRule{.argument = 6},
-                                 CaptureRule{.kind = CaptureKind::data, .operand = 6}}) {
-    CHECK_THROWS_AS(decode_header(encode(EpisodeHeader{.capture = {.rules = {rule}}})),
-                    DamagedData);
-  }
-}
-
 struct NewTrace {
-  Scratch folder{std::filesystem::temp_directory_path()};
+  TemporaryFolder folder;
   std::filesystem::path path = folder.path() / "a.trace";
-  TraceWriter writer{{path}, {.seed = 7}};
+  TraceWriter writer{{path}, {.spec = {.seed = 7}}};
   BlockBuilder block;
 
   void end_step() {
@@ -154,7 +53,7 @@ TEST_CASE_FIXTURE(NewTrace, "a call that returns in a later step has its result 
   CHECK(trace.syscalls(1).next() == nullptr);
 }
 
-TEST_CASE_FIXTURE(NewTrace, "the seal drops half a step, and keeps what was said before it") {
+TEST_CASE_FIXTURE(NewTrace, "the seal drops half a step whose action it was never told") {
   end_step();
   writer.add(RecordKind::message, encode(Message{.text = "kept"}));
   writer.add(RecordKind::request, "dropped");
@@ -180,7 +79,7 @@ TEST_CASE_FIXTURE(NewTrace, "a trace that is being recorded is not replaced, eve
 }
 
 TEST_CASE("a file that is replaced comes back, with its journal, unless the new trace is kept") {
-  const Scratch folder{std::filesystem::temp_directory_path()};
+  const TemporaryFolder folder;
   const std::filesystem::path path = folder.path() / "a.trace";
   const std::filesystem::path journal = folder.path() / "a.trace-journal";
   const auto file_count = [&] {
@@ -195,39 +94,93 @@ TEST_CASE("a file that is replaced comes back, with its journal, unless the new 
   CHECK(read_file(path) + read_file(journal) == "oldundo");
   CHECK(file_count() == 2);
 
-  TraceWriter({path, true}, {.seed = 7}).keep();
+  TraceWriter({path, true}, {.spec = {.seed = 7}}).keep();
   CHECK(TraceReader(path).header().spec.seed == 7);
   CHECK(file_count() == 1);
   CHECK_NOTHROW(refuse_live_trace(path));
 }
 
-TEST_CASE_FIXTURE(NewTrace, "format 1 has today's columns, and stays as it is") {
+// Each with its column's name.
+std::string values_of(const Database& database, std::string_view table) {
+  std::string values;
+  for (Statement rows(database, fmt::format("SELECT * FROM {}", table)); rows.next();) {
+    for (int column = 0; column < sqlite3_column_count(rows.handle()); ++column) {
+      if (sqlite3_column_type(rows.handle(), column) == SQLITE_NULL) continue;
+      values +=
+          fmt::format("{}={} ", sqlite3_column_name(rows.handle(), column), rows.bytes(column));
+    }
+  }
+  return values;
+}
+
+TEST_CASE_FIXTURE(NewTrace, "format 1 has today's tables and columns, and stays as it is") {
+  block.add({.kind = EventKind::birth, .thread = {2, 2, 1, "sh"}});
+  writer.add(RecordKind::syscalls, block.finish());
+  const auto add_step = [&](StepKind kind, Actor actor, Tool tool, const StepResult& result) {
+    const uint32_t index = writer.step_count();
+    writer.add(
+        RecordKind::step,
+        encode(Step{index, index - 1, kind, actor, {tool}, result, writer.syscalls_in_step()}));
+  };
+  add_step(StepKind::setup, Actor::task, Tool::exec, {.changes = {{.path = "/a"}}});
+  add_step(StepKind::action, Actor::agent, Tool::exec, {.ending = Ending::stopped});
+  add_step(StepKind::rollback, Actor::policy, Tool::rollback, {.ending = Ending::stopped});
+  add_step(StepKind::action, Actor::person, Tool::terminal, {});
+  HttpExchange exchange{.number = 1, .step = 3, .request = {"GET", true, "a.test", 443, "/b"}};
+  writer.add(RecordKind::http_exchange, encode(exchange));
+  exchange.status = 404;
+  writer.add(RecordKind::http_exchange, encode(exchange));
   writer.add(RecordKind::model_call, encode(ModelCall{.input_tokens = 9}));
   writer.add(RecordKind::finding, encode(Finding{"first", "", Effect::block}));
   writer.add(RecordKind::finding, encode(Finding{"second", "", Effect::warn}));
   writer.seal({});
-  const std::filesystem::path old = folder.path() / "old.trace";
-  const Database database(old, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+
+  const std::filesystem::path old_path = folder.path() / "old.trace";
+  const Database database(old_path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  database.execute("PRAGMA synchronous = OFF");
   create_trace_schema(database, 1);
   Statement(database, "ATTACH ? AS new").with(path.native()).run();
-  database.execute(
-      "INSERT INTO records SELECT * FROM new.records; INSERT INTO episode SELECT * FROM "
-      "new.episode;"
-      "INSERT INTO findings SELECT step, rule, message FROM new.findings;"
-      "INSERT INTO model_calls VALUES (0, '', '', 0, 9, 0, 0)");
-  const std::string bytes = read_file(old);
-
-  for (const std::filesystem::path& file : {old, path}) {
-    const TraceReader trace(file);
-    verify_trace(trace);
-    Statement row(trace.database(),
-                  "SELECT group_concat(printf('%s %s %d %s', rule, effect, input_tokens, "
-                  "cached_tokens + cache_write_tokens)) FROM findings, model_calls");
-    REQUIRE(row.next());
-    CHECK(row.bytes(0) == "first block 9 0,second warn 9 0");
-    CHECK_FALSE(trace.signature());
+  const auto tables = {"records",      "episode",     "steps",   "processes",
+                       "file_changes", "model_calls", "findings"};
+  for (const char* table : tables) {
+    Statement columns(database, "SELECT group_concat(name) FROM pragma_table_info(?, 'main')");
+    columns.with(std::string_view(table)).next();
+    database.execute(
+        fmt::format("INSERT INTO {0} SELECT {1} FROM new.{0}", table, columns.bytes(0)));
   }
-  CHECK(read_file(old) == bytes);
+  const std::string bytes = read_file(old_path);
+
+  const TraceReader old(old_path);
+  const TraceReader today(path);
+  verify_trace(old);
+  fill_missing_requests(old.database());
+  for (const char* table : tables) {
+    CHECK(values_of(old.database(), table) == values_of(today.database(), table));
+  }
+  CHECK(values_of(old.database(), "requests") == values_of(today.database(), "requests"));
+  CHECK(values_of(old.database(), "(SELECT step, method, url, status FROM requests)") ==
+        "step=3 method=GET url=https://a.test/b status=404 ");
+  CHECK(old.format() == 1);
+  CHECK_FALSE(old.signature());
+  CHECK(read_file(old_path) == bytes);
+}
+
+TEST_CASE_FIXTURE(NewTrace, "the tables have a step's job, terminal and attachments") {
+  end_step();
+  for (const Action& action :
+       {Action{.tool = Tool::start_job, .command = "make", .service = "db"},
+        Action{.tool = Tool::poll_job, .job = 1},
+        Action{.tool = Tool::send_keys, .command = "q", .terminal = "vim"}}) {
+    const uint32_t index = writer.step_count();
+    Step step{.index = index, .parent = index - 1, .action = action};
+    if (index == 3) step.attachments = {{"image/png", "PNG"}};
+    writer.add(RecordKind::step, encode(step));
+  }
+  const Database& tables = *writer.database();
+  CHECK(values_of(tables, "(SELECT command, service, job, terminal FROM steps WHERE step > 0)") ==
+        "command=make service=db job=1 job=1 command=q terminal=vim ");
+  CHECK(values_of(tables, "attachments") ==
+        "step=3 media_type=image/png size_bytes=3 content=PNG ");
 }
 
 TEST_CASE("no recorder can add a step while verify compares the tables with the records") {
