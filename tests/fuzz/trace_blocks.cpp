@@ -38,6 +38,7 @@ void fuzz(uint8_t kind, const std::string& bytes) {
     case RecordKind::header:
       return copy_record<decode_header>(bytes);
     case RecordKind::step:
+    case RecordKind::step_start:
       return copy_record<decode_step>(bytes);
     case RecordKind::message:
       return copy_record<decode_message>(bytes);

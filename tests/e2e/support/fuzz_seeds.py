@@ -3,16 +3,16 @@
 import hashlib
 import io
 import json
-import sqlite3
 import struct
 import subprocess
 import tarfile
-from contextlib import closing
 
 from driver import ROOT
+from forgery import records_of
 
 # RecordKind of recorder/trace/record.h.
-KINDS = "header request syscalls report panic step message model_call finding seal http_exchange"
+KINDS = """header request syscalls report panic step message model_call finding seal http_exchange
+    step_start"""
 
 REQUESTS = [
     b"GET http://api.test/items/1?page=2&q=%20 HTTP/1.1\r\nHost: api.test\r\n\r\n" * 4,
@@ -23,13 +23,6 @@ REQUESTS = [
     b"CONNECT api.test:80 HTTP/1.1\r\n\r\nHEAD / HTTP/1.1\r\nHost: api.test\r\n\r\n",
     b"CONNECT api.test:443 HTTP/1.1\r\n\r\n\x16\x03\x01\x00\x05\x01\x00\x00\x01\x03",
 ]
-
-
-def records_of(trace):
-    with closing(sqlite3.connect(trace)) as database:
-        for kind, frame in database.execute("SELECT kind, data FROM records"):
-            unpacked = subprocess.run(["zstd", "-dc"], input=frame, capture_output=True, check=True)
-            yield kind, frame, unpacked.stdout
 
 
 def copied_files():
@@ -62,7 +55,7 @@ def pack_of(members):
 
 
 def seeds_by_target(trace, small_trace):
-    records = [record for record in records_of(trace) if len(record[2]) < 50_000]
+    records = [row[2:] for row in records_of(trace) if len(row[-1]) < 50_000]
     blob = f"blobs/{hashlib.sha256(b'blob').hexdigest()}"
     return {
         "decoder": [bytes([abi]) + bytes(range(256)) for abi in (0, 1)],
