@@ -9,10 +9,11 @@
 #include "recorder/model/episode.h"
 #include "recorder/model/http_exchange.h"
 #include "recorder/model/step.h"
-#include "recorder/trace/sink.h"
+#include "recorder/trace/record.h"
 
 namespace reprise {
 
+class Database;
 class TraceReader;
 
 class VerifierInspector {
@@ -38,25 +39,6 @@ class VerifierInspector {
   struct State;
   std::unique_ptr<State> state_;
   std::vector<Finding> findings_;
-};
-
-// Passes records on to a trace, and shows them to the inspector while there is one.
-class InspectedSink final : public TraceSink {
- public:
-  explicit InspectedSink(TraceSink& trace) : trace_(trace) {}
-
-  void add(RecordKind kind, const std::string& bytes) override {
-    trace_.add(kind, bytes);
-    if (inspector) inspector->see(kind, bytes);
-  }
-  uint32_t step_count() const override { return trace_.step_count(); }
-  uint64_t syscalls_in_step() const override { return trace_.syscalls_in_step(); }
-  const Database* database() const override { return trace_.database(); }
-
-  std::optional<VerifierInspector> inspector;
-
- private:
-  TraceSink& trace_;
 };
 
 // The same findings for a stored trace, whether or not it has them. None if no verifier ran.

@@ -25,14 +25,14 @@ std::string refusal_of(std::string_view line, Toolset toolset = Toolset::all) {
 }
 
 // Half of them are text, and the others any bytes.
-std::string any_bytes() {
+std::string any_string() {
   const int end = *rc::gen::element(128, 256);
   return *rc::gen::container<std::string>(
       rc::gen::cast<char>(rc::gen::resize(100, rc::gen::inRange(0, end))));
 }
 
 std::string any_name() {
-  std::string name = any_bytes();
+  std::string name = any_string();
   std::erase_if(name, [](char byte) { return byte == '\0' || byte == '=' || byte == '.'; });
   return name;
 }
@@ -47,12 +47,12 @@ GuestNs any_duration() {
 GuestFile any_file_under(const std::string& folder) {
   const uint32_t type = *rc::gen::element<uint32_t>(S_IFREG, S_IFDIR, S_IFLNK);
   GuestFile file{folder + "/" + any_name(), type | *rc::gen::inRange(0U, 010000U)};
-  if (S_ISREG(type)) file.content = any_bytes();
+  if (S_ISREG(type)) file.content = any_string();
   if (S_ISLNK(type)) file.content = "t" + any_name();
   return file;
 }
 
-Action any_action() {
+Action any_agents_action() {
   const ToolDefinition definition = *rc::gen::elementOf(tools_in(Toolset::all));
   Action action{.tool = definition.tool, .wait = definition.default_wait};
   for (const ToolParameter& parameter : definition.parameters) {
@@ -60,7 +60,7 @@ Action any_action() {
     using enum ToolParameterType;
     const ToolParameterType type = parameter.type;
     if (type == name) action.*parameter.field = "/" + any_name();
-    if (type == text || type == bytes) action.*parameter.field = any_bytes();
+    if (type == text || type == bytes) action.*parameter.field = any_string();
     if (type == timeout) action.timeout = any_duration();
     if (type == wait) action.wait = *rc::gen::arbitrary<bool>() ? any_duration() : GuestNs{};
     if (type == step) action.to_step = *rc::gen::arbitrary<uint32_t>();
@@ -76,7 +76,7 @@ Action any_action() {
 TEST_CASE("every action comes back from its JSON exactly") {
   check_property(
       [] {
-        const Action action = any_action();
+        const Action action = any_agents_action();
         RC_ASSERT(parsed(action_json(action).dump()) == action);
       },
       1000);
