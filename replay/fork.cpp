@@ -1,6 +1,6 @@
 #include "replay/fork.h"
 
-#include "recorder/trace/model_codec.h"
+#include "harness/episode/play.h"
 #include "replay/resume.h"
 
 namespace reprise {
@@ -12,9 +12,9 @@ std::vector<PastStep> history_of(const TraceReader& trace, uint32_t last) {
   for (auto& [step, message] : trace.messages()) {
     if (step >= 1 && step <= last) history[step - 1].messages.push_back(std::move(message));
   }
-  for (auto& [step, call] : trace.model_calls()) {
+  trace.for_each_model_call([&](uint32_t step, ModelCall call) {
     if (step >= 1 && step <= last) history[step - 1].call = std::move(call);
-  }
+  });
   return history;
 }
 
@@ -22,13 +22,7 @@ std::vector<PastStep> history_of(const TraceReader& trace, uint32_t last) {
 
 Conclusion fork_episode(const Store& store, const TraceReader& parent, const ForkRequest& request,
                         const TraceDestination& destination, const Caller& caller) {
-  EpisodeHeader header = fork_header(parent, request.step);
-  header.spec.agent = request.agent;
-  header.spec.agent_options = request.agent_options;
-  if (request.max_steps) header.spec.max_steps = request.max_steps;
-  if (request.max_tokens) header.spec.max_tokens = request.max_tokens;
-  if (request.agent_timeout) header.task.agent_timeout = request.agent_timeout;
-  request.host.apply_to(header);
+  const EpisodeHeader header = fork_header(parent, request.step, request.spec);
   const std::unique_ptr<Agent> agent = make_agent({.specification = header.spec.agent,
                                                    .options = header.spec.agent_options,
                                                    .instruction = header.task.instruction,
@@ -36,15 +30,9 @@ Conclusion fork_episode(const Store& store, const TraceReader& parent, const For
                                                    .caller = caller,
                                                    .history = history_of(parent, request.step),
                                                    .hint = request.hint});
-
-  HostSettings settings = request.host;
-  settings.checkpoints = checkpoints_for(header, settings);
-  Resumption resumption(store, parent, settings, caller);
-  StepRunner& steps = resumption.fork_at(request.step, destination, header);
-  if (!request.hint.empty()) {
-    resumption.fork().add(RecordKind::message, encode(Message{Role::user, request.hint}));
-  }
-  return finish_episode(steps, resumption.fork(), header, settings, *agent, caller);
+  Episode episode = resume_episode(store, parent, header, request.host, destination, caller);
+  if (!request.hint.empty()) episode.record(Message{Role::user, request.hint});
+  return play(episode, *agent);
 }
 
 }  // namespace reprise

@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "harness/machine/backends.h"
 #include "harness/host/version.h"
-#include "harness/store/trace_notes.h"
+#include "harness/machine/backends.h"
+#include "harness/machine/history/cursor.h"
+#include "recorder/trace/reader.h"
 #include "replay/verify/verify.h"
 
 namespace reprise {
@@ -22,18 +23,23 @@ void check_resumable(const TraceReader& trace, uint64_t step) {
     throw InputError(fmt::format("{} has no step {}: its steps are 0 to {}", name, step,
                                  trace.step_count() - 1));
   }
+  if (step == trace.finished_step_count()) {
+    throw InputError(fmt::format("{}: step {} is unfinished, so it left no state", name, step));
+  }
   if (trace.step(step).result.ending == Ending::panicked) {
     throw InputError(fmt::format("{}: the machine crashed in step {}", name, step));
   }
 }
 
-EpisodeHeader fork_header(const TraceReader& parent, uint64_t step) {
+EpisodeHeader fork_header(const TraceReader& parent, uint64_t step, const EpisodeSpec& spec) {
   check_resumable(parent, step);
   if (parent.step(step).kind == StepKind::verifier) {
     throw InputError(fmt::format("{}: step {} is the verifier's, and no episode goes on after that",
                                  parent.path().string(), step));
   }
   EpisodeHeader header = parent.header();
+  header.spec = spec;
+  if (spec.agent_timeout) header.task.agent_timeout = spec.agent_timeout;
   header.origin = {.kind = Origin::Kind::fork,
                    .name = parent.path().filename(),
                    .chain = parent.chain(),
@@ -44,54 +50,26 @@ EpisodeHeader fork_header(const TraceReader& parent, uint64_t step) {
   return header;
 }
 
-Resumption::Resumption(const Store& store, const TraceReader& trace, HostSettings settings,
-                       const Caller& caller)
-    : store_(store),
-      trace_(trace),
-      notify_(caller),
-      settings_(std::move(settings)),
-      timeline_(store, trace.header(), settings_.checkpoints, caller) {
-  settings_.recorded = &trace;
-}
-
-StepRunner& Resumption::look_at(uint64_t step, const EpisodeHeader& header) {
-  go_to(step);
-  return go_on(step, discarded_.emplace(step + 1), header);
-}
-
-StepRunner& Resumption::fork_at(uint64_t step, const TraceDestination& destination,
-                                const EpisodeHeader& header) {
+Episode resume_episode(const Store& store, const TraceReader& parent, EpisodeHeader header,
+                       const HostSettings& host, const TraceDestination& destination,
+                       const Caller& caller) {
   destination.check();
   // The fork's new chain would vouch for any damage that it copied.
-  verify_episode(trace_);
-  go_to(step);
-  note_trace(store_, destination.path, header.machine);
-  TraceWriter& fork = fork_.emplace(destination, header);
-  RecordCursor records(trace_.database(), "kind != 'header'");
-  while (fork.step_count() <= step) {
-    const Record* record = records.next();
-    fork.add(record->kind, record->bytes);
-  }
-  return go_on(step, fork, header);
+  verify_episode(parent);
+  host.apply_to(header);
+  const uint32_t step = header.origin.value().step;
+  return Episode::resume(store, parent, step, std::move(header), host, destination, caller);
 }
 
-void Resumption::go_to(uint64_t step) {
-  check_resumable(trace_, step);
-  steps_.reset();
-  try {
-    timeline_.go_to(trace_.database(), step);
-  } catch (const StateNotReached&) {
-    // Damage is the likelier cause, but looking for it first would take time for every step.
-    verify_episode(trace_);
-    throw;
-  }
-  note_trace(store_, trace_.path(), trace_.header().machine);
-}
-
-StepRunner& Resumption::go_on(uint32_t step, TraceSink& sink, const EpisodeHeader& header) {
-  StepRunner& steps = steps_.emplace(store_, timeline_, sink, header, settings_, caller_);
-  steps.go_on_from(trace_, step);
-  return steps;
+Episode look_at_step(const Store& store, const TraceReader& trace, uint64_t step,
+                     EpisodeHeader header, const HostSettings& host, const Caller& caller) try {
+  check_resumable(trace, step);
+  host.apply_to(header);
+  return Episode::look_at(store, trace, step, std::move(header), host, caller);
+} catch (const Diverged&) {
+  // Damage is the likelier cause, but looking for it first would take time for every step.
+  verify_episode(trace);
+  throw;
 }
 
 }  // namespace reprise

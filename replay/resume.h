@@ -13,8 +13,8 @@ void check_resumable(const TraceReader& trace, uint64_t step);
 EpisodeHeader fork_header(const TraceReader& parent, uint64_t step, const EpisodeSpec& spec);
 
 // These are Episode::resume and Episode::look_at for a trace from anywhere. They throw InputError
-// as above, and DamagedData if the trace is not sound or its state cannot be reached. The trace's
-// replies answer the requests that match.
+// as above, and DamagedData if the trace is not sound or its state cannot be reached. The header
+// gets the host's network and credentials.
 Episode resume_episode(const Store& store, const TraceReader& parent, EpisodeHeader header,
                        const HostSettings& host, const TraceDestination& destination,
                        const Caller& caller);

@@ -41,6 +41,8 @@ class Budget {
   void charge(const ModelCall& call);
 
  private:
+  Deadline end_of_thinking() const;
+
   std::optional<uint64_t> max_steps_;
   std::optional<uint64_t> max_tokens_;
   std::optional<GuestNs> max_time_;

@@ -3,184 +3,290 @@
 #include <fmt/format.h>
 
 #include "harness/agents/tool_table.h"
+#include "harness/episode/budget.h"
+#include "harness/episode/steps.h"
 #include "harness/machine/backends.h"
-#include "harness/episode/agent_loop.h"
-#include "harness/episode/perimeter.h"
-#include "harness/host/cancellation.h"
-#include "harness/host/version.h"
-#include "harness/perimeter/policy/links.h"
-#include "harness/machine/sizes.h"
+#include "harness/machine/history/cursor.h"
 #include "harness/store/trace_notes.h"
-#include "recorder/decoder/default_plan.h"
+#include "recorder/trace/model_codec.h"
+#include "recorder/trace/reader.h"
 #include "recorder/trace/writer.h"
 
 namespace reprise {
 namespace {
 
-Task complete_task(Task task, const Image& image, const EpisodeSettings& settings) {
-  const std::string_view last_resort = task.name.empty() ? "/root" : "/";
-  if (task.workdir.empty()) task.workdir = image.workdir.empty() ? last_resort : image.workdir;
-  if (task.name.empty()) task.network = NetworkMode::everywhere;
-  task.image_user = image.user;
-  if (task.user.empty()) task.user = image.user;
-  task.env.insert(image.env.begin(), image.env.end());
-  task.env.emplace("HOSTNAME", "reprise");
-  if (settings.agent_timeout) task.agent_timeout = settings.agent_timeout;
-  return task;
-}
-
-class Episode {
- public:
-  Episode(StepRunner& steps, TraceWriter& trace, const EpisodeHeader& header,
-          const HostSettings& settings)
-      : steps_(steps), trace_(trace), header_(header), task_(header.task), settings_(settings) {}
-
-  Conclusion play(Agent& agent) {
-    Conclusion conclusion;
-    try {
-      conclusion = run_steps(agent);
-    } catch (const Interrupted&) {
-      conclusion = {.outcome = Outcome::interrupted, .end_reason = "interrupted"};
-    } catch (const GuestPanic& panic) {
-      conclusion = {
-          .outcome = Outcome::harness_error, .end_reason = "guest_panic", .error = panic.what()};
-    } catch (const std::exception& error) {
-      conclusion = {
-          .outcome = Outcome::harness_error, .end_reason = "harness_error", .error = error.what()};
-    }
-    if (!agent_end_reason_.empty()) conclusion.end_reason = agent_end_reason_;
-    return conclusion;
-  }
-
-  const Step* unseen_step() const { return loop_ ? loop_->unseen_step() : nullptr; }
-
- private:
-  Conclusion run_steps(Agent& agent) {
-    if (trace_.step_count() == 0) steps_.set_up({wall_deadline()});
-
-    Budget budget{
-        .steps = header_.spec.max_steps, .tokens = header_.spec.max_tokens, .wall_deadline = wall_deadline()};
-    if (task_.agent_timeout) budget.time = steps_.stretched(*task_.agent_timeout);
-    agent_end_reason_ = loop_.emplace(steps_, trace_, budget).run(agent);
-
-    Conclusion conclusion{.outcome = Outcome::unscored};
-    if (task_.verifier && !steps_.stopped()) {
-      conclusion = conclude(steps_.verify(*task_.verifier, {wall_deadline()}), header_.spec.reward);
-    }
-    return steps_.stopped() ? Conclusion{.outcome = Outcome::stopped, .reward = 0} : conclusion;
-  }
-
-  std::chrono::steady_clock::time_point wall_deadline() const {
-    return std::chrono::steady_clock::now() + settings_.wall_limit;
-  }
-
-  StepRunner& steps_;
-  TraceWriter& trace_;
-  const EpisodeHeader& header_;
-  const Task& task_;
-  const HostSettings& settings_;
-  std::optional<AgentLoop> loop_;
-  std::string agent_end_reason_;
-};
-
-}  // namespace
-
-EpisodeHeader plan_episode(const Store& store, const Scenario& scenario,
-                           const EpisodeSettings& settings, const Caller& caller) {
-  Machine machine{
-      .memory_bytes =
-          settings.memory_bytes.value_or(scenario.memory_bytes.value_or(default_memory_bytes)),
-      .disk_bytes = settings.disk_bytes.value_or(scenario.disk_bytes.value_or(default_disk_bytes)),
-      .faults = settings.faults,
-      .cpus = scenario.cpus};
-  check_sizes(machine.memory_bytes, machine.disk_bytes);
-  check_perimeter(
-      {.backend = settings.backend, .task = scenario.task, .policies = settings.policies});
-  const Image image = obtain_image(store, scenario.image, caller);
-  machine.image = image.root;
-
-  EpisodeHeader header{.backend = settings.backend,
-                       .agent = settings.agent,
-                       .agent_options = settings.agent_options,
-                       .seed = settings.seed,
-                       .gap = settings.gap,
-                       .timeout_multiplier = settings.timeout_multiplier,
-                       .task = complete_task(scenario.task, image, settings),
-                       .machine = machine,
-                       .capture = {settings.max_data_bytes, default_capture_rules()},
-                       .provenance = {.image_name = image.name},
-                       .max_steps = settings.max_steps,
-                       .max_tokens = settings.max_tokens,
-                       .reward = settings.reward,
-                       .policies = settings.policies};
-  settings.host.apply_to(header);
-  prepare_machine(store, header, caller);
-  header.spec.date = settings.date.value_or(header.provenance.recorded_at);
-  return header;
-}
-
-void prepare_machine(const Store& store, EpisodeHeader& header, const Caller& caller) {
-  Machine machine{.memory_bytes = header.machine.memory_bytes,
-                  .disk_bytes = header.machine.disk_bytes,
-                  .image = header.machine.image,
-                  .faults = header.machine.faults,
-                  .cpus = header.machine.cpus};
-  Provenance provenance{.reprise_version = std::string(reprise_version()),
-                        .image_name = header.provenance.image_name};
-  find_backend(header.spec.backend).prepare(store, machine, provenance, caller);
-  provenance.recorded_at =
-      std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
-  header.machine = machine;
-  header.provenance = provenance;
-  header.image_links = list_image_links(store, machine.image);
-}
-
-Conclusion record_episode(const Store& store, const Scenario& scenario,
-                          const EpisodeSettings& settings, Agent& agent,
-                          const TraceDestination& destination, const Caller& caller) {
-  destination.check();
-  return record_episode(store, plan_episode(store, scenario, settings, caller), settings.host,
-                        agent, destination, caller, scenario.notices);
-}
-
-Conclusion record_episode(const Store& store, const EpisodeHeader& header,
-                          const HostSettings& settings, Agent& agent,
-                          const TraceDestination& destination, const Caller& caller,
-                          const std::vector<Finding>& notices) {
-  Timeline timeline(store, header, checkpoints_for(header, settings), caller);
-  timeline.start();
-  note_trace(store, destination.path, header.machine);
-  TraceWriter trace(destination, header);
-  StepRunner steps(store, timeline, trace, header, settings, caller);
-  for (const Finding& notice : notices) {
-    if (notice.rule != "one_cpu" || !find_backend(header.spec.backend).gives_cpus) steps.note(notice);
-  }
-  return finish_episode(steps, trace, header, settings, agent, caller);
-}
-
-Checkpoints checkpoints_for(const EpisodeHeader& header, const HostSettings& settings) {
+// An episode that may roll back gets temporary checkpoints if it is to keep none. Throws InputError
+// if its back end cannot do what it asks for.
+Checkpoints checkpoints_for(const EpisodeHeader& header, const HostSettings& host) {
   check_perimeter(header);
-  const bool has_tool = toolset_of(header.spec.agent_options) == Toolset::with_rollback;
-  const bool keeps = settings.checkpoints == Checkpoints::kept;
+  const bool has_tool = toolset_of(header.spec.agent_options).has(Tool::rollback);
+  const bool keeps = host.checkpoints == Checkpoints::kept;
   if ((has_tool || keeps) && !find_backend(header.spec.backend).restores) {
     throw InputError(fmt::format("{}: the back end {} cannot go back to a step",
                                  keeps ? "--checkpoints" : "--agent-option rollback",
                                  header.spec.backend));
   }
   const bool rolls_back = has_tool || policy_of(header).rolls_back();
-  return rolls_back && !keeps ? Checkpoints::temporary : settings.checkpoints;
+  return rolls_back && !keeps ? Checkpoints::temporary : host.checkpoints;
 }
 
-Conclusion finish_episode(StepRunner& steps, TraceWriter& trace, const EpisodeHeader& header,
-                          const HostSettings& settings, Agent& agent, const Caller& caller) {
-  trace.keep();
-  Episode episode(steps, trace, header, settings);
-  Conclusion conclusion = episode.play(agent);
-  caller.progress("");
-  trace.seal(conclusion);
-  agent.finish(conclusion, episode.unseen_step());
-  sign_trace(trace, settings.signing_key);
-  return conclusion;
+Conclusion conclusion_of(const std::exception_ptr& failure) try {
+  std::rethrow_exception(failure);
+} catch (const Interrupted&) {
+  return {.outcome = Outcome::interrupted, .end_reason = "interrupted"};
+} catch (const DiskFull& error) {
+  return {.outcome = Outcome::harness_error, .end_reason = "disk_full", .error = error.what()};
+} catch (const GuestPanic& panic) {
+  return {.outcome = Outcome::harness_error, .end_reason = "guest_panic", .error = panic.what()};
+} catch (const std::exception& error) {
+  return {.outcome = Outcome::harness_error, .end_reason = "harness_error", .error = error.what()};
+}
+
+}  // namespace
+
+// The parts refer to each other, so they stay in one place while an Episode moves.
+struct Episode::Parts {
+  Parts(const Store& store, EpisodeHeader given_header, HostSettings given_host, Caller caller)
+      : store(store),
+        header(std::move(given_header)),
+        host(std::move(given_host)),
+        caller(std::move(caller)),
+        budget(header, host.wall_limit) {}
+
+  void make_timeline(Checkpoints checkpoints) {
+    timeline = std::make_unique<Timeline>(store, header, checkpoints, caller);
+  }
+
+  void begin_trace(const TraceDestination& destination) {
+    note_trace(store, destination.path, header.machine);
+    writer = std::make_unique<TraceWriter>(destination, header);
+  }
+
+  void take_steps_into(TraceSink& sink) {
+    trust.reset();
+    steps.reset();
+    steps = std::make_unique<StepRecorder>(store, header, host, *timeline, sink, caller);
+    trust = std::make_unique<TrustFiles>(*steps);
+  }
+
+  void seek(uint32_t step) {
+    Cursor(*timeline, origin->database(), caller).seek(step);
+    note_trace(store, origin->path(), header.machine);
+  }
+
+  void go_on_after(uint32_t step, TraceSink& sink) {
+    take_steps_into(sink);
+    steps->go_on_from(*origin, step);
+    trust->go_on_from(*origin, step);
+    verdict.reset();
+    is_after_verifier = origin->step(step).kind == StepKind::verifier;
+  }
+
+  // Throws InputError once the episode is sealed.
+  StepRecorder& living_steps() const {
+    if (!steps) throw InputError("the episode is over");
+    return *steps;
+  }
+
+  Allowance tasks_allowance() const { return {std::chrono::steady_clock::now() + host.wall_limit}; }
+
+  // The machine and the trace's lock go with it.
+  Conclusion seal(Conclusion conclusion) {
+    REPRISE_ASSERT(writer != nullptr);
+    caller.progress("");
+    const std::unique_ptr<TraceWriter> trace = std::move(writer);
+    final_step_count = trace->step_count();
+    trace->seal(conclusion);
+    trust.reset();
+    steps.reset();
+    timeline.reset();
+    sign_trace(*trace, host.signing_key);
+    return conclusion;
+  }
+
+  const Store& store;
+  const EpisodeHeader header;
+  const HostSettings host;
+  const Caller caller;
+  const TraceReader* origin = nullptr;
+  Budget budget;
+  std::unique_ptr<Timeline> timeline;
+  std::unique_ptr<TraceWriter> writer;  // until the seal; none if nothing is recorded
+  std::unique_ptr<DiscardingSink> discarded;
+  std::unique_ptr<StepRecorder> steps;
+  std::unique_ptr<TrustFiles> trust;
+  bool has_begun = false;
+  bool is_after_verifier = false;
+  std::optional<Conclusion> verdict;
+  uint32_t final_step_count = 0;
+};
+
+Episode::Episode(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+Episode::Episode(Episode&&) noexcept = default;
+
+Episode::~Episode() {
+  if (!parts_ || !parts_->writer || !parts_->has_begun) return;
+  try {
+    abort(std::make_exception_ptr(Interrupted()));
+  } catch (const std::exception&) {
+    return;  // A trace without a seal is `interrupted` too.
+  }
+}
+
+Episode Episode::open(const Store& store, EpisodeHeader header, HostSettings host,
+                      const TraceDestination& destination, const Caller& caller,
+                      const std::vector<Finding>& notices) {
+  auto parts = std::make_unique<Parts>(store, std::move(header), std::move(host), caller);
+  parts->make_timeline(checkpoints_for(parts->header, parts->host));
+  parts->timeline->start();
+  parts->begin_trace(destination);
+  parts->take_steps_into(*parts->writer);
+  const bool gives_cpus = find_backend(parts->header.spec.backend).gives_cpus;
+  for (const Finding& notice : notices) {
+    if (notice.rule != "one_cpu" || !gives_cpus) parts->steps->note(notice);
+  }
+  return Episode(std::move(parts));
+}
+
+Episode Episode::resume(const Store& store, const TraceReader& origin, uint32_t step,
+                        EpisodeHeader header, HostSettings host,
+                        const TraceDestination& destination, const Caller& caller) {
+  host.recorded = &origin;
+  auto parts = std::make_unique<Parts>(store, std::move(header), std::move(host), caller);
+  parts->origin = &origin;
+  parts->make_timeline(checkpoints_for(parts->header, parts->host));
+  parts->seek(step);
+  parts->begin_trace(destination);
+  RecordCursor records(origin.database(), "kind != 'header'");
+  while (parts->writer->step_count() <= step) {
+    const Record* record = records.next();
+    REPRISE_ASSERT(record != nullptr);
+    parts->writer->add(record->kind, record->bytes);
+  }
+  parts->go_on_after(step, *parts->writer);
+  return Episode(std::move(parts));
+}
+
+Episode Episode::look_at(const Store& store, const TraceReader& origin, uint32_t step,
+                         EpisodeHeader header, HostSettings host, const Caller& caller) {
+  host.recorded = &origin;
+  auto parts = std::make_unique<Parts>(store, std::move(header), std::move(host), caller);
+  parts->origin = &origin;
+  parts->make_timeline(parts->host.checkpoints);
+  Episode episode(std::move(parts));
+  episode.go_to(step);
+  return episode;
+}
+
+void Episode::go_to(uint32_t step) {
+  REPRISE_ASSERT(parts_->origin != nullptr && !parts_->writer);
+  parts_->seek(step);
+  auto sink = std::make_unique<DiscardingSink>(step + 1);
+  parts_->go_on_after(step, *sink);
+  parts_->discarded = std::move(sink);
+}
+
+const EpisodeHeader& Episode::header() const {
+  return parts_->header;
+}
+
+const Caller& Episode::caller() const {
+  return parts_->caller;
+}
+
+uint32_t Episode::step_count() const {
+  return parts_->steps ? parts_->steps->step_count() : parts_->final_step_count;
+}
+
+Budget& Episode::budget() {
+  return parts_->budget;
+}
+
+void Episode::set_up() {
+  StepRecorder& steps = parts_->living_steps();
+  if (std::exchange(parts_->has_begun, true)) return;
+  if (parts_->writer) parts_->writer->keep();
+  if (steps.step_count() == 0) take_set_up(steps, *parts_->trust, parts_->tasks_allowance());
+  parts_->budget = Budget(parts_->header, parts_->host.wall_limit);
+}
+
+std::optional<std::string> Episode::end_reason() const {
+  if (parts_->steps && parts_->steps->is_stopped()) return "policy";
+  if (parts_->verdict) return "verified";
+  return parts_->budget.spent();
+}
+
+Step Episode::act(const Action& action, const StepOptions& options) {
+  set_up();
+  parts_->caller.cancellation.check();
+  StepRecorder& steps = parts_->living_steps();
+  Allowance allowance{.cutoff = options.cutoff, .cancellation = options.cancellation};
+  if (parts_->is_after_verifier) {
+    return act_as_verifier(steps, action, options.actor, options.console, allowance);
+  }
+  if (steps.is_stopped()) throw InputError("the policy has stopped the episode");
+
+  Budget& budget = parts_->budget;
+  const bool is_agents = options.actor == Actor::agent;
+  budget.stop_thinking();
+  if (is_agents) {
+    allowance.wall_deadline = budget.wall_deadline();
+    allowance.guest_time = budget.time_left();
+  }
+  ActionStep taken =
+      take_action(steps, *parts_->trust, action, options.actor, options.console, allowance);
+  budget.start_thinking(is_agents ? std::optional(taken.took) : std::nullopt);
+  return std::move(taken.seen);
+}
+
+void Episode::record(const Message& message) {
+  parts_->living_steps().add(RecordKind::message, encode(message));
+}
+
+void Episode::record(const ModelCall& call) {
+  parts_->budget.charge(call);
+  parts_->living_steps().add(RecordKind::model_call, encode(call));
+}
+
+void Episode::record(const Finding& finding) {
+  parts_->living_steps().note(finding);
+}
+
+const Conclusion& Episode::verify() {
+  if (parts_->verdict) return *parts_->verdict;
+  set_up();
+  StepRecorder& steps = parts_->living_steps();
+  Conclusion conclusion{.outcome = Outcome::unscored};
+  if (const auto& verifier = parts_->header.task.verifier; verifier && !steps.is_stopped()) {
+    parts_->caller.cancellation.check();
+    conclusion =
+        conclude(take_verifier_step(steps, *parts_->trust, *verifier, parts_->tasks_allowance()),
+                 parts_->header.spec.reward);
+    parts_->is_after_verifier = true;
+  }
+  if (steps.is_stopped()) conclusion = {.outcome = Outcome::stopped, .reward = 0};
+  steps.stop_recording();
+  return parts_->verdict.emplace(std::move(conclusion));
+}
+
+Conclusion Episode::finish(const std::string& end_reason) {
+  Conclusion conclusion;
+  try {
+    conclusion = verify();
+  } catch (const std::exception&) {
+    conclusion = conclusion_of(std::current_exception());
+  }
+  // A batch learns from this that no other episode would do better.
+  if (conclusion.end_reason != "disk_full") conclusion.end_reason = end_reason;
+  return parts_->seal(std::move(conclusion));
+}
+
+Conclusion Episode::abort(const std::exception_ptr& failure) {
+  return parts_->seal(conclusion_of(failure));
+}
+
+void Episode::cancel() const {
+  parts_->caller.cancellation.cancel();
 }
 
 void sign_trace(TraceWriter& trace, const std::optional<SigningKey>& key) try {

@@ -21,14 +21,14 @@ class Budget;
 class Console;
 class Store;
 class TraceReader;
+class TraceWriter;
 
 // How one step is taken, apart from its action.
 struct StepOptions {
   Actor actor = Actor::agent;  // only the agent's steps spend its budgets
   // Ends this step as `interrupted`, and the episode goes on.
   std::optional<Cancellation> cancellation;
-  // Does the same once the action has run for so much guest time.
-  std::optional<GuestNs> cancel_after;
+  std::optional<Cutoff> cutoff;
   Console* console = nullptr;  // for the tool `terminal`
 };
 
@@ -38,14 +38,15 @@ struct StepOptions {
 // Once a call has thrown, the machine is of no more use, and the holder calls `abort`.
 class Episode {
  public:
-  // Starts the machine and the trace. `set_up` comes next. What these three throw leaves the
-  // destination as it was. The notices become findings.
+  // Starts the machine and the trace. `set_up` comes next. If it never does, or if this throws,
+  // the destination is left as it was. The notices become findings.
   static Episode open(const Store& store, EpisodeHeader header, HostSettings host,
                       const TraceDestination& destination, const Caller& caller,
                       const std::vector<Finding>& notices = {});
 
   // Goes on after a step of `origin`, which must outlive it, in a new trace that begins with the
-  // steps up to that one. replay/resume.h checks the origin and makes the header.
+  // steps up to that one. Its replies answer the requests that match. replay/resume.h checks the
+  // origin and makes the header.
   static Episode resume(const Store& store, const TraceReader& origin, uint32_t step,
                         EpisodeHeader header, HostSettings host,
                         const TraceDestination& destination, const Caller& caller);
@@ -65,7 +66,8 @@ class Episode {
   // Takes step 0, unless the episode was resumed. Throws HostError if the task's set-up fails.
   void set_up();
 
-  // Why the agent may take no further step: `policy`, or the budget that is spent. None if it may.
+  // Why the agent may take no further step: `policy`, `verified`, or the budget that is spent. None
+  // if it may.
   std::optional<std::string> end_reason() const;
 
   // The agent's budgets. Its time runs from the end of one step to the start of the next, too.
@@ -73,7 +75,8 @@ class Episode {
 
   // Any tool: that is also how time passes, jobs run, files are copied and steps are rolled back.
   // An action that may not run is a step that fails. If the policy undoes the step, this returns
-  // the rollback that follows it. After the verifier's step, an action has the verifier's view.
+  // the rollback that follows it. After the verifier's step, an action has the verifier's view,
+  // and is recorded nowhere.
   Step act(const Action& action, const StepOptions& options = {});
 
   // These go into the trace, between steps. The caller is told of a finding.
@@ -105,5 +108,8 @@ class Episode {
 
   std::unique_ptr<Parts> parts_;
 };
+
+// Does nothing without a key. A failure is a HostError, and leaves the trace whole and unsigned.
+void sign_trace(TraceWriter& trace, const std::optional<SigningKey>& key);
 
 }  // namespace reprise

@@ -16,8 +16,8 @@ namespace {
 
 using Request = wire::Request::Builder;
 
-static_assert(static_cast<int>(GuestCommand::Program::bundle) ==
-              static_cast<int>(wire::Command::Program::BUNDLE));
+static_assert(static_cast<int>(GuestCommand::Program::send_keys) ==
+              static_cast<int>(wire::Command::Program::SEND_KEYS));
 
 constexpr size_t input_chunk_bytes = 1 * mib;
 
@@ -45,6 +45,8 @@ void write_command(wire::Command::Builder out, const GuestCommand& command) {
   out.setAsVerifier(command.as_verifier);
   out.setShown(command.shown);
   out.setNamesFile(command.names_file);
+  out.setJob(command.job);
+  if (!command.terminal.empty()) out.setTerminal(as_data(command.terminal));
 }
 
 void write_typing(wire::Typing::Builder out, const Typing& typing) {
@@ -67,25 +69,18 @@ void write_deliveries(Request request, const std::vector<Delivery>& deliveries) 
   }
 }
 
-std::optional<Ending> reason_to_cancel(const Allowance& allowance, GuestNs elapsed) {
-  if (interrupt_signal() != 0) return Ending::interrupted;
-  if (allowance.guest_time && elapsed >= *allowance.guest_time) return Ending::timed_out;
-  if (std::chrono::steady_clock::now() >= allowance.wall_deadline) return Ending::wall_limit;
-  return std::nullopt;
-}
-
 }  // namespace
 
-bool was_placed(const Database& trace, uint32_t step, std::string_view path) {
-  const auto places = [&](wire::Request::Reader in) {
-    return in.isStart() && in.getStart().getProgram() == wire::Command::Program::PLACE &&
-           as_view(in.getStart().getArgument()) == path;
-  };
-  RecordCursor requests(trace, fmt::format("step <= {} AND kind = 'request'", step));
-  while (const Record* record = requests.next()) {
-    if (read_message<wire::Request>(record->bytes, places)) return true;
-  }
-  return false;
+std::string describe_failure(const StepResult& result) {
+  constexpr size_t quoted_output_bytes = 1000;
+  const std::string& output = result.err.kept.empty() ? result.out.kept : result.err.kept;
+  std::string how = result.ending == Ending::timed_out ? "timed out"
+                    : result.ending == Ending::wall_limit
+                        ? "reached the wall-clock limit"
+                        : fmt::format("failed with status {}", result.exit_code);
+  if (output.empty()) return how;
+  return fmt::format("{}: {}", how,
+                     output.substr(output.size() - std::min(output.size(), quoted_output_bytes)));
 }
 
 void Guest::exchange(const std::string& request) {
@@ -94,8 +89,9 @@ void Guest::exchange(const std::string& request) {
     trace_.add(RecordKind::syscalls, block);
     if (perimeter_ != nullptr) perimeter_->monitor().see_syscalls(block);
   });
-  trace_.add(reply.panicked ? RecordKind::panic : RecordKind::report, reply.bytes);
+  // In this order, so that a trace has no report that makes no sense.
   tally_.add(request, reply);
+  trace_.add(reply.panicked ? RecordKind::panic : RecordKind::report, reply.bytes);
   losses_.insert(losses_.end(), reply.losses.begin(), reply.losses.end());
   if (reply.panicked) throw GuestPanic("the guest's kernel panicked: " + reply.bytes);
   if (perimeter_ == nullptr) return;
@@ -116,9 +112,12 @@ void Guest::open_verifier() {
   exchange(request([](Request out) { out.setOpenVerifier(); }));
 }
 
-void Guest::list_changes() {
+void Guest::list_changes(bool in_gap) {
   do {
-    exchange(request([](Request out) { out.setListChanges(); }));
+    exchange(request([&](Request out) {
+      out.setListChanges();
+      out.setInGap(in_gap);
+    }));
   } while (tally_.awaited() == Tally::Awaited::more_changes);
   if (perimeter_ != nullptr) perimeter_->monitor().see_listed_changes(tally_.step());
 }
@@ -127,7 +126,8 @@ const StepResult& Guest::run(const GuestCommand& command, const Allowance& allow
   exchange(request([&](Request out) { write_command(out.initStart(), command); }));
   std::string_view unsent = command.input;
   while (tally_.awaited() != Tally::Awaited::nothing) {
-    if (command.shown && command.console == nullptr) show_progress();
+    const bool prints_text = command.program != GuestCommand::Program::bundle;
+    if (command.shown && prints_text && command.console == nullptr) show_progress();
     exchange(next_request(command, allowance, unsent));
   }
   if (command.console != nullptr) command.console->close(tally_.command());
@@ -141,25 +141,34 @@ const StepResult& Guest::run(const GuestCommand& command, const Allowance& allow
   return tally_.command();
 }
 
-const StepResult& Guest::place(const GuestFile& file, bool as_verifier, const Allowance& allowance,
-                               bool shown) {
-  return run({.program = GuestCommand::Program::place,
-              .argument = file.path,
-              .mode = file.mode,
-              .input = file.content,
-              .as_verifier = as_verifier,
-              .shown = shown},
-             allowance);
+const StepResult& Guest::place(const GuestFile& file, GuestCommand how,
+                               const Allowance& allowance) {
+  how.program = GuestCommand::Program::place;
+  how.argument = file.path;
+  how.mode = file.mode;
+  how.input = file.content;
+  return run(how, allowance);
+}
+
+std::optional<Ending> Guest::reason_to_cancel(const Allowance& allowance) const {
+  const GuestNs elapsed = tally_.command().duration;
+  if (caller_.cancellation.is_cancelled() ||
+      (allowance.cancellation && allowance.cancellation->is_cancelled())) {
+    return Ending::interrupted;
+  }
+  if (allowance.cutoff && elapsed >= allowance.cutoff->after) return allowance.cutoff->ending;
+  if (allowance.guest_time && elapsed >= *allowance.guest_time) return Ending::timed_out;
+  if (std::chrono::steady_clock::now() >= allowance.wall_deadline) return Ending::wall_limit;
+  if (perimeter_ == nullptr) return std::nullopt;
+  const PolicyMonitor& monitor = perimeter_->monitor();
+  return monitor.halts() || monitor.blocks_file() ? std::optional(Ending::stopped) : std::nullopt;
 }
 
 std::string Guest::next_request(const GuestCommand& command, const Allowance& allowance,
                                 std::string_view& unsent) {
   return request([&](Request out) {
-    if (const auto ending = reason_to_cancel(allowance, tally_.command().duration)) {
+    if (const auto ending = reason_to_cancel(allowance)) {
       out.setCancel(as_number(*ending));
-    } else if (perimeter_ != nullptr &&
-               (perimeter_->monitor().halts() || perimeter_->monitor().blocks_file())) {
-      out.setCancel(as_number(Ending::stopped));
     } else if (tally_.awaited() == Tally::Awaited::input) {
       const std::string_view chunk = unsent.substr(0, input_chunk_bytes);
       unsent.remove_prefix(chunk.size());

@@ -5,10 +5,10 @@
 #include <optional>
 #include <utility>
 
-#include "harness/machine/history/timeline.h"
-#include "recorder/trace/tally.h"
 #include "harness/host/caller.h"
+#include "harness/machine/history/timeline.h"
 #include "recorder/system/errors.h"
+#include "recorder/trace/tally.h"
 
 namespace reprise {
 
@@ -32,6 +32,10 @@ struct GuestCommand {
     refuse,
     terminal,
     bundle,
+    start_job,
+    poll_job,
+    kill_job,
+    send_keys,
   };
 
   Program program = Program::wait;
@@ -47,19 +51,29 @@ struct GuestCommand {
   bool as_verifier = false;
   bool shown = true;
   bool names_file = false;
+  uint32_t job = 0;
+  std::string_view terminal;
   Console* console = nullptr;  // of a terminal
 };
 
 // Limits that depend on the host's timing. They are not in the command, which must be the same
 // however fast the host is: reaching one sends a cancellation, which is an input like any other.
 struct Allowance {
-  std::chrono::steady_clock::time_point wall_deadline =
-      std::chrono::steady_clock::time_point::max();
-  std::optional<GuestNs> guest_time;
+  Deadline wall_deadline = Deadline::max();
+  std::optional<GuestNs> guest_time;  // of a command, which then has timed out
+  std::optional<Cutoff> cutoff;
+  std::optional<Cancellation> cancellation;  // of this step alone
+
+  // For a command that is not the action itself.
+  Allowance on_the_host() const { return {wall_deadline, {}, {}, cancellation}; }
 };
 
-// Whether the harness has put a file at this path, in this step of a trace or an earlier one.
-bool was_placed(const Database& trace, uint32_t step, std::string_view path);
+inline bool succeeded(const StepResult& result) {
+  return result.ending == Ending::exited && result.exit_code == 0;
+}
+
+// How a command failed, with the end of its output, to follow the command's name in a sentence.
+std::string describe_failure(const StepResult& result);
 
 class GuestPanic : public HostError {
  public:
@@ -71,7 +85,7 @@ class Guest {
  public:
   // Without a perimeter, nothing answers the guest's requests.
   Guest(Timeline& timeline, TraceSink& trace, Perimeter* perimeter, const Caller& caller)
-      : timeline_(timeline), trace_(trace), perimeter_(perimeter), notify_(caller) {}
+      : timeline_(timeline), trace_(trace), perimeter_(perimeter), caller_(caller) {}
 
   void begin(uint64_t seed, std::chrono::sys_seconds date, bool deny_io_uring);
 
@@ -79,12 +93,14 @@ class Guest {
   void go_on_after(const StepResult& result) { tally_ = Tally(result); }
 
   void open_verifier();
-  void list_changes();
+  void list_changes(bool in_gap = false);
 
   // The result is valid until the next call.
   const StepResult& run(const GuestCommand& command, const Allowance& allowance);
-  const StepResult& place(const GuestFile& file, bool as_verifier, const Allowance& allowance,
-                          bool shown = true);
+  // `how` gives the user, and whether it is the verifier's and shown.
+  const StepResult& place(const GuestFile& file, GuestCommand how, const Allowance& allowance);
+
+  const StepResult& last_command() const { return tally_.command(); }
 
   // At the end of the last command.
   GuestNs clock() const { return tally_.command().started + tally_.command().duration; }
@@ -102,6 +118,7 @@ class Guest {
 
  private:
   void exchange(const std::string& request);
+  std::optional<Ending> reason_to_cancel(const Allowance& allowance) const;
   std::string next_request(const GuestCommand& command, const Allowance& allowance,
                            std::string_view& unsent);
   void show_progress() const;

@@ -1,6 +1,8 @@
 // Lets an agent drive an episode.
 #pragma once
 
+#include <functional>
+
 #include "harness/agents/agent.h"
 #include "harness/episode/episode.h"
 
@@ -8,7 +10,11 @@ namespace reprise {
 
 struct Scenario;
 
-// From where the episode stands to its seal. What goes wrong on the way is in the conclusion.
+// Takes the set-up, runs the loop, which returns the end_reason, and finishes the episode. What
+// goes wrong on the way is in the conclusion.
+Conclusion drive(Episode& episode, const std::function<std::string()>& loop);
+
+// The same with an agent's turns as the loop.
 Conclusion play(Episode& episode, Agent& agent);
 
 // Plans, opens and plays a new episode. What goes wrong before the first step is thrown, and leaves

@@ -27,7 +27,6 @@ struct Verdict {
   std::string error;
   std::string failed_download;  // of the verifier's, which a reward of 0 may be due to
   std::string tampering;        // the first finding of it
-  StepResult run;
 };
 
 Verdict read_reward(const RewardFile& file);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "recorder/model/guest_time.h"
+#include "recorder/system/guest_time.h"
 #include "recorder/system/units.h"
 
 namespace reprise {
@@ -34,6 +34,29 @@ enum class Tool : uint8_t {
   copy_out,
 };
 
+// Whether the tool takes a `command`, and so runs what the agent wrote.
+constexpr bool has_command(Tool tool) {
+  return tool == Tool::exec || tool == Tool::start_job || tool == Tool::send_keys;
+}
+
+constexpr bool needs_jobs(Tool tool) {
+  return tool == Tool::send_keys || tool == Tool::start_job || tool == Tool::poll_job ||
+         tool == Tool::kill_job;
+}
+
+// For NAME or UID, with an optional :GROUP. No name means root.
+inline bool is_root(std::string_view user) {
+  const std::string_view name = user.substr(0, user.find(':'));
+  return name.empty() || name == "root" || name == "0";
+}
+
+// The gap stands for an agent's thinking. A wait says by itself how much time is to pass, and a
+// copy is of the files as the last step left them.
+constexpr bool has_gap(Tool tool) {
+  return tool != Tool::wait && tool != Tool::poll_job && tool != Tool::copy_in &&
+         tool != Tool::copy_out;
+}
+
 // Something that the harness puts into the guest. Its parent folders are made as needed.
 struct GuestFile {
   std::string path;
@@ -53,7 +76,8 @@ struct Action {
   std::string user;                // NAME or UID, with an optional :GROUP; empty: the task's
   std::optional<GuestNs> timeout;  // none: default_action_timeout, but for a job no limit
   std::string intent;              // what the agent says it is doing
-  // A scenario's own action places these first, as root. copy_in does nothing else, and as its user.
+  // A scenario's own action places these first, as root. copy_in does nothing else, and as its
+  // user.
   std::vector<GuestFile> files;
   uint32_t to_step = 0;  // rollback: the step whose state returns
   GuestNs wait;          // wait, send_keys; for poll_job, the longest wait for the job's end

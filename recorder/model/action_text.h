@@ -1,17 +1,33 @@
 // An action in a few words, which may hold any bytes.
 #pragma once
 
-#include <string>
+#include <fmt/format.h>
 
 #include "recorder/model/names.h"
 
 namespace reprise {
 
 inline std::string action_text(const Action& action) {
-  if (action.tool == Tool::exec) return action.command;
-  const std::string tool(name_of(action.tool));
-  if (action.tool == Tool::rollback) return tool + " to step " + std::to_string(action.to_step);
-  return action.path.empty() ? tool : tool + " " + action.path;
+  const std::string_view tool = name_of(action.tool);
+  switch (action.tool) {
+    case Tool::exec:
+      return action.command;
+    case Tool::rollback:
+      return fmt::format("{} to step {}", tool, action.to_step);
+    case Tool::send_keys:
+      // Quoted, so that Enter and Ctrl-C can be told from a backslash that was typed.
+      return fmt::format("{} {:?}{}{}", tool, action.command, action.terminal.empty() ? "" : " to ",
+                         action.terminal);
+    case Tool::wait:
+      return fmt::format("{} {} s", tool, action.wait.seconds());
+    case Tool::start_job:
+      return fmt::format("{} {}", tool, action.command);
+    case Tool::poll_job:
+    case Tool::kill_job:
+      return fmt::format("{} {}", tool, action.job);
+    default:
+      return fmt::format("{}{}{}", tool, action.path.empty() ? "" : " ", action.path);
+  }
 }
 
 }  // namespace reprise

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
+#include <string_view>
 #include <tuple>
 
 #include "recorder/model/step.h"
@@ -12,32 +14,55 @@ inline bool same_status(const StepResult& one, const StepResult& other) {
   return one.ending == other.ending && one.exit_code == other.exit_code;
 }
 
-// The hash stands for the content. Past the limits, where one has none, the size has to.
-inline bool same_change(const FileChange& one, const FileChange& other) {
-  const auto facts = [](const FileChange& file) {
-    return std::tie(file.path, file.change, file.mode, file.size_bytes, file.uid, file.gid);
+// What became of a path over a step and the gap before it. In which of the two a change fell is a
+// matter of timing.
+struct NetChange {
+  const FileChange* first = nullptr;
+  const FileChange* last = nullptr;
+
+  Change change() const {
+    if (last->change == Change::deleted) return Change::deleted;
+    return first->change == Change::created ? Change::created : Change::changed;
+  }
+};
+
+// By path. A file that came and went within the step is left out.
+inline std::map<std::string_view, NetChange> net_changes(const StepResult& result) {
+  // A file that another kind of file has replaced is listed twice, in no fixed order.
+  const auto moment = [](const FileChange* file) {
+    return std::pair(!file->in_gap, file->change != Change::deleted);
   };
-  return facts(one) == facts(other) &&
-         (!one.content_hash || !other.content_hash || one.content_hash == other.content_hash);
-}
-
-// The order of a list of changes is the harness's, and no part of what happened.
-inline bool comes_before(const FileChange* one, const FileChange* other) {
-  return std::tie(one->path, one->change) < std::tie(other->path, other->change);
-}
-
-inline std::vector<const FileChange*> changes_in_order(const StepResult& result) {
-  std::vector<const FileChange*> changes;
-  changes.reserve(result.changes.size());
-  for (const FileChange& file : result.changes) changes.push_back(&file);
-  std::ranges::sort(changes, comes_before);
+  std::map<std::string_view, NetChange> changes;
+  for (const FileChange& file : result.changes) {
+    NetChange& net = changes.try_emplace(file.path, NetChange{&file, &file}).first->second;
+    if (moment(&file) < moment(net.first)) net.first = &file;
+    if (moment(&file) > moment(net.last)) net.last = &file;
+  }
+  std::erase_if(changes, [](const auto& entry) {
+    const NetChange& net = entry.second;
+    return net.first->change == Change::created && net.last->change == Change::deleted;
+  });
   return changes;
+}
+
+// The hash stands for the content. Past the limits, where one has none, the size has to.
+inline bool same_change(const NetChange& one, const NetChange& other) {
+  if (one.change() != other.change()) return false;
+  // A deletion describes the file as it was last seen, which the gap may already have changed.
+  const bool seen_twice = one.first != one.last || other.first != other.last;
+  if (one.change() == Change::deleted && seen_twice) return true;
+  const FileChange& a = *one.last;
+  const FileChange& b = *other.last;
+  return std::tie(a.mode, a.size_bytes, a.uid, a.gid) ==
+             std::tie(b.mode, b.size_bytes, b.uid, b.gid) &&
+         (!a.content_hash || !b.content_hash || a.content_hash == b.content_hash);
 }
 
 inline bool same_changes(const StepResult& one, const StepResult& other) {
   return one.changes_truncated == other.changes_truncated &&
-         std::ranges::equal(changes_in_order(one), changes_in_order(other),
-                            [](const auto* a, const auto* b) { return same_change(*a, *b); });
+         std::ranges::equal(net_changes(one), net_changes(other), [](const auto& a, const auto& b) {
+           return a.first == b.first && same_change(a.second, b.second);
+         });
 }
 
 }  // namespace reprise

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "recorder/codec/sha256.h"
-#include "recorder/model/guest_time.h"
 #include "recorder/model/names.h"
+#include "recorder/system/guest_time.h"
 #include "recorder/system/units.h"
 
 namespace reprise {

@@ -2,6 +2,7 @@
 // trace.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <map>
 #include <optional>
@@ -45,6 +46,12 @@ struct EpisodeSpec {
   std::optional<GuestNs> agent_timeout;
 
   Faults faults;
+
+  // A timeout of the task's or the agent's, with the multiplier applied.
+  GuestNs stretched(GuestNs timeout) const {
+    return GuestNs::from_seconds(
+        std::min(timeout.seconds() * timeout_multiplier, max_guest_seconds));
+  }
 
   bool operator==(const EpisodeSpec&) const = default;
 };

@@ -9,7 +9,7 @@
 
 #include "recorder/codec/sha256.h"
 #include "recorder/model/action.h"
-#include "recorder/model/guest_time.h"
+#include "recorder/system/guest_time.h"
 
 namespace reprise {
 
@@ -33,6 +33,12 @@ enum class Ending : uint8_t {
   stopped,      // a rule of the policy ended it
   running,      // poll_job: the step is over, and the job goes on
   unfinished,   // the recording ends within it, or has not come further yet
+};
+
+// Ends a command from outside, once it has run for so much guest time.
+struct Cutoff {
+  GuestNs after;
+  Ending ending = Ending::interrupted;
 };
 
 // Of a command's stream, this much of the start and as much of the end are kept.
@@ -73,7 +79,7 @@ struct StepResult {
   Output err;
   GuestNs started;  // after the gap
   GuestNs duration;
-  GuestNs cpu;  // of `duration`, how much the guest's processes spent computing
+  GuestNs cpu;                      // of `duration`, how much the guest's processes spent computing
   std::vector<FileChange> changes;  // those of the gap come first, so a path can be here twice
   bool changes_truncated = false;
 

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <utility>
 
-#include "recorder/codec/file_change.h"
+#include "recorder/model/file_change_codec.h"
 #include "recorder/schema/protocol.capnp.h"
 
 namespace reprise {
@@ -39,19 +39,22 @@ Tally::Awaited add_progress(StepResult& command, wire::Progress::Reader progress
   return Tally::Awaited::nothing;
 }
 
-Tally::Awaited add_changes(StepResult& step, wire::Changes::Reader page) {
+Tally::Awaited add_changes(StepResult& step, wire::Changes::Reader page, bool in_gap) {
+  const bool had_gap = !step.changes.empty() && step.changes.front().in_gap;
   for (const auto file : page.getFiles()) {
     if (step.changes.size() == max_changes) throw DamagedData("a step has too many file changes");
-    step.changes.push_back(read_file_change(file));
+    step.changes.emplace_back(read_file_change(file)).in_gap = in_gap;
   }
-  step.changes_truncated = page.getTruncated();
+  step.changes_truncated = page.getTruncated() || (step.changes_truncated && had_gap);
   return page.getMore() ? Tally::Awaited::more_changes : Tally::Awaited::nothing;
 }
 
 }  // namespace
 
 void Tally::add(std::string_view request, const Reply& reply) {
+  bool in_gap = false;
   read_message<wire::Request>(request, [&](wire::Request::Reader asked) {
+    in_gap = asked.getInGap();
     if (!asked.isStart()) return;
     command_ = {.started = command_.started + command_.duration};
     shown_ = asked.getStart().getShown();
@@ -71,7 +74,7 @@ void Tally::add(std::string_view request, const Reply& reply) {
     if (report.isFailure()) {
       throw HostError("the guest daemon failed: " + std::string(report.getFailure().cStr()));
     }
-    if (report.isChanges()) awaited_ = add_changes(step_, report.getChanges());
+    if (report.isChanges()) awaited_ = add_changes(step_, report.getChanges(), in_gap);
     if (!report.isProgress()) return;
     awaited_ = add_progress(command_, report.getProgress());
     if (awaited_ == Awaited::nothing) end_command();
@@ -91,6 +94,17 @@ void Tally::end_command() {
     append(step_.*stream, (command_.*stream).kept);
     (step_.*stream).size_bytes += (command_.*stream).size_bytes;
   }
+}
+
+StepResult Tally::so_far() const {
+  Tally ended = *this;
+  const bool is_running = awaited_ == Awaited::resume || awaited_ == Awaited::input;
+  if (is_running && shown_) ended.end_command();
+  // It is still in its gap.
+  if (!ended.step_has_command_) ended.step_.started = command_.started + command_.duration;
+  ended.step_.ending = Ending::unfinished;
+  ended.step_.exit_code = 0;
+  return std::move(ended.step_);
 }
 
 StepResult Tally::take_step() {

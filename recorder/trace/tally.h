@@ -36,7 +36,10 @@ class Tally {
   // The commands that are `shown`, as if they were one, with the files that changed.
   const StepResult& step() const { return step_; }
 
-  // The same, and starts anew.
+  // The same for a step that has not ended, with the command that is running.
+  StepResult so_far() const;
+
+  // The same as `step`, and starts anew.
   StepResult take_step();
 
  private:

@@ -1,13 +1,22 @@
 // Takes files out of a running guest.
 #pragma once
 
-#include "harness/episode/guest.h"
+#include "harness/episode/episode.h"
 #include "replay/inspect/bundle.h"
 
 namespace reprise {
 
-// Reads the file or folder at an absolute path as root, in the agent's view or the verifier's.
-// Throws InputError if the guest cannot, and Interrupted.
-Bundle copy_out(Guest& guest, const std::string& path, bool as_verifier);
+// Takes a step of the tool copy_out, as this user or else the task's. A relative path starts in the
+// working directory. Throws InputError if the guest cannot read it, and Interrupted.
+Bundle copy_out(Episode& episode, const std::string& path, const StepOptions& options = {},
+                const std::string& user = "");
+
+// The same for a step that has been taken.
+Bundle bundle_of(const Step& step);
+
+// For a person, who may read every file.
+inline Bundle copy_out_as_root(Episode& episode, const std::string& path) {
+  return copy_out(episode, path, {.actor = Actor::person}, "0");
+}
 
 }  // namespace reprise

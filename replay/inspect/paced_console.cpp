@@ -25,13 +25,13 @@ constexpr std::chrono::nanoseconds longest_lag = 300ms;
 
 // The terminal is gone, and SIGHUP need not have come our way. What was recorded is still sealed.
 void hang_up() {
-  if (interrupt_signal() == 0) std::raise(SIGTERM);
+  if (cancelling_signal() == 0) std::raise(SIGTERM);
 }
 
 // An interrupt only ends the wait: the guest's next request cancels the session.
-std::string read_keys(std::chrono::steady_clock::time_point deadline) {
+std::string read_keys(const Cancellation& cancellation, Deadline deadline) {
   try {
-    if (!wait_for_input(STDIN_FILENO, deadline)) return "";
+    if (!cancellation.wait_for_input(STDIN_FILENO, deadline)) return "";
   } catch (const Interrupted&) {
     return "";
   }
@@ -64,7 +64,7 @@ Typing PacedConsole::next(const StepResult& session) {
   const GuestNs passed = session.duration - std::exchange(duration_, session.duration);
   reached_ += std::chrono::nanoseconds(std::min<uint64_t>(passed.count, longest_lag.count()));
 
-  std::string keys = read_keys(reached_ + pause_);
+  std::string keys = read_keys(cancellation_, reached_ + pause_);
   if (!keys.empty()) pause_ = {};
   const Clock::time_point now = Clock::now();
   reached_ = std::clamp(reached_, now - longest_lag, now);

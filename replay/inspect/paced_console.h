@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "harness/episode/console.h"
+#include "harness/host/cancellation.h"
 #include "replay/inspect/raw_terminal.h"
 #include "replay/inspect/screen_filter.h"
 
@@ -16,6 +17,8 @@ namespace reprise {
 
 class PacedConsole final : public Console {
  public:
+  explicit PacedConsole(Cancellation cancellation) : cancellation_(std::move(cancellation)) {}
+
   Typing next(const StepResult& session) override;
   void close(const StepResult& session) override;
 
@@ -24,6 +27,7 @@ class PacedConsole final : public Console {
 
   bool show(const Output& output);
 
+  Cancellation cancellation_;
   std::optional<RawTerminal> raw_;  // from the first turn to the last
   ScreenFilter filter_;
   size_t shown_bytes_ = 0;

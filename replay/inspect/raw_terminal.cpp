@@ -32,7 +32,7 @@ void put_back() {
 
 void on_signal(int number) {
   const auto note_interrupt = former_actions[number].sa_handler;
-  if (note_interrupt != SIG_DFL && interrupt_signal() == 0) return note_interrupt(number);
+  if (note_interrupt != SIG_DFL && cancelling_signal() == 0) return note_interrupt(number);
   put_back();
   std::signal(number, SIG_DFL);
   std::raise(number);
@@ -59,7 +59,7 @@ RawTerminal::~RawTerminal() {
   put_back();
   for (const int number : deadly_signals) ::sigaction(number, &former_actions[number], nullptr);
   // It has had its one chance to be noted, and the process is to die of it in the end.
-  if (const int noted = interrupt_signal()) std::signal(noted, SIG_DFL);
+  if (const int noted = cancelling_signal()) std::signal(noted, SIG_DFL);
 }
 
 }  // namespace reprise

@@ -7,7 +7,7 @@ namespace reprise {
 // Ctrl-C and raises SIGINT. That is the kernel's doing, so it works however the guest hangs.
 //
 // The terminal is put back when this object goes, and when a signal ends the process. There can be
-// one at a time, and catch_interrupts comes first.
+// one at a time, and cancel_on_signals comes first.
 class RawTerminal {
  public:
   RawTerminal();

@@ -4,9 +4,9 @@
 
 #include "recorder/codec/text.h"
 #include "recorder/system/whole_files.h"
-#include "replay/resume.h"
 #include "replay/inspect/copy_out.h"
 #include "replay/inspect/step_choice.h"
+#include "replay/resume.h"
 
 namespace reprise {
 namespace {
@@ -20,17 +20,16 @@ EpisodeHeader header_for(const TraceReader& trace, const RegradeRequest& request
     header.task.verifier_reads_steps = request.corrected->verifier_reads_steps;
     header.task.verifier_trusts = request.corrected->verifier_trusts;
   }
-  if (request.reward) header.spec.reward = request.reward;
-  header.spec.timeout_multiplier = request.timeout_multiplier.value_or(header.spec.timeout_multiplier);
-  request.host.apply_to(header);
+  header.spec = request.spec;
   if (header.task.verifier) return header;
   throw InputError(trace.path().string() + " has no verifier; --scenario gives it one");
 }
 
 // Logs that cannot be had do not spoil the grade.
-void keep_verifiers_files(Guest& guest, const fs::path& folder, const Caller& caller) {
+void keep_verifiers_files(Episode& episode, const fs::path& folder) {
+  const Caller& caller = episode.caller();
   try {
-    const Bundle files = copy_out(guest, "/logs/verifier", true);
+    const Bundle files = copy_out_as_root(episode, "/logs/verifier");
     files.write(folder, false);
     for (const auto& [path, reason] : files.skipped()) {
       caller.note(fmt::format("left out {}: {}", printable_line((folder / path).string()), reason));
@@ -38,17 +37,6 @@ void keep_verifiers_files(Guest& guest, const fs::path& folder, const Caller& ca
   } catch (const InputError& error) {
     caller.note(fmt::format("{}: {}", folder.string(), error.what()));
   }
-}
-
-Verdict judge(StepRunner& steps, const Action& verifier, const fs::path& logs,
-              const HostSettings& host, const Caller& caller) {
-  const auto wall_deadline = std::chrono::steady_clock::now() + host.wall_limit;
-  Verdict verdict = steps.verify(verifier, {wall_deadline});
-  fs::create_directories(logs);
-  write_whole_file(logs / "stdout", verdict.run.out.kept);
-  write_whole_file(logs / "stderr", verdict.run.err.kept);
-  keep_verifiers_files(steps.guest(), logs / "verifier", caller);
-  return verdict;
 }
 
 }  // namespace
@@ -60,21 +48,29 @@ std::vector<Grade> regrade_trace(const Store& store, const TraceReader& trace,
   HostSettings host = request.host;
   if (request.every_step && host.checkpoints == Checkpoints::none)
     host.checkpoints = Checkpoints::temporary;
-  Resumption resumption(store, trace, host, caller);
+  StepResult run;
+  Caller listener = caller;
+  listener.step_ended = [&](const Step& step) {
+    if (step.actor == Actor::task) run = step.result;
+  };
+  const uint32_t first = request.every_step ? 0 : last;
+  Episode episode = look_at_step(store, trace, first, header, host, listener);
 
   std::vector<Grade> grades;
-  StepResult previous_run;
-  for (uint32_t step = request.every_step ? 0 : last; step <= last; ++step) {
-    Grade grade{.step = step, .logs = request.logs / fmt::format("step-{}", step)};
-    StepRunner& steps = resumption.look_at(step, header);
-    Verdict verdict = judge(steps, *header.task.verifier, grade.logs, host, caller);
-    const bool was_stopped =
-        trace.conclusion().outcome == Outcome::stopped && step + 1 == trace.step_count();
-    grade.conclusion = was_stopped || steps.stopped()
-                           ? Conclusion{.outcome = Outcome::stopped, .reward = 0}
-                           : conclude(verdict, header.spec.reward);
-    if (!grades.empty()) grade.change = compare_output(previous_run, verdict.run);
-    previous_run = std::move(verdict.run);
+  for (uint32_t step = first; step <= last; ++step) {
+    if (step != first) episode.go_to(step);
+    const StepResult previous_run = std::exchange(run, {});
+    Grade grade{.step = step,
+                .conclusion = episode.verify(),
+                .logs = request.logs / fmt::format("step-{}", step)};
+    if (trace.conclusion().outcome == Outcome::stopped && step + 1 == trace.step_count()) {
+      grade.conclusion = {.outcome = Outcome::stopped, .reward = 0};
+    }
+    if (!grades.empty()) grade.change = compare_output(previous_run, run);
+    fs::create_directories(grade.logs);
+    write_whole_file(grade.logs / "stdout", run.out.kept);
+    write_whole_file(grade.logs / "stderr", run.err.kept);
+    keep_verifiers_files(episode, grade.logs / "verifier");
     grades.push_back(std::move(grade));
   }
   return grades;

@@ -19,8 +19,7 @@ struct Grade {
 
 struct RegradeRequest {
   std::optional<Task> corrected;  // only its verifier counts
-  std::optional<std::string> reward;
-  std::optional<double> timeout_multiplier;
+  EpisodeSpec spec;               // the trace's, but for the reward's name and the multiplier
   bool every_step = false;
   std::filesystem::path logs;  // gets a folder for each step that is graded
   HostSettings host;

@@ -3,47 +3,79 @@
 #include <fmt/format.h>
 
 #include "harness/agents/model/recorded_replies.h"
-#include "recorder/system/errors.h"
-#include "recorder/trace/database.h"
+#include "harness/episode/play.h"
+#include "recorder/codec/message.h"
+#include "recorder/schema/protocol.capnp.h"
+#include "recorder/trace/reader.h"
+#include "recorder/trace/record.h"
+#include "recorder/trace/tally.h"
 
 namespace reprise {
 namespace {
+
+// The agent's steps lie between the set-up and this index.
+uint32_t end_of_actions(const TraceReader& trace) {
+  Statement verifier(trace.database(),
+                     "SELECT step FROM steps WHERE kind = 'verifier' ORDER BY step LIMIT 1");
+  return verifier.next() ? static_cast<uint32_t>(verifier.integer(0)) : trace.step_count();
+}
+
+// Time or a failure ended the agent's part, which a rerun's agent would not notice by itself.
+bool was_cut_short(const Conclusion& conclusion) {
+  return is_aborted(conclusion.outcome) || conclusion.end_reason == "agent_timeout" ||
+         conclusion.end_reason == "wall_limit";
+}
 
 Stop recorded_stop(const Conclusion& conclusion) {
   return {is_aborted(conclusion.outcome) ? "end_of_recording" : conclusion.end_reason};
 }
 
-class RecordedAgent final : public Agent {
- public:
-  explicit RecordedAgent(const TraceReader& trace) : trace_(trace), end_(end_of_actions(trace)) {}
-
-  Decision next(Turn& turn) override {
-    if (const Step* last = turn.last_step()) follow(*last);
-    if (next_index() >= end_) return recorded_stop(trace_.conclusion());
-    Action action = trace_.step(next_index()).action;
-    if (action.tool == Tool::rollback && action.to_step < new_indices_.size()) {
-      action.to_step = new_indices_[action.to_step];
-    }
-    expected_index_ = (turn.last_step() != nullptr ? turn.last_step()->index : 0) + 1;
-    return action;
+// Where the host ended the step's action, if it did. `after` is zero if the action had not begun.
+std::optional<Cutoff> recorded_cutoff(const TraceReader& trace, const Step& step) {
+  const Ending ending = step.result.ending;
+  if (ending == Ending::unfinished) return Cutoff{step.result.duration};
+  if (ending != Ending::timed_out && ending != Ending::wall_limit &&
+      ending != Ending::interrupted) {
+    return std::nullopt;
   }
-
- private:
-  uint32_t next_index() const { return static_cast<uint32_t>(new_indices_.size()); }
-
-  // Whether the step is rolled back is for today's policy to say, and not for the recording's.
-  void follow(const Step& last) {
-    new_indices_.push_back(expected_index_);
-    if (next_index() < end_ && is_policys_rollback(trace_.step(next_index()))) {
-      new_indices_.push_back(last.index);
+  Tally tally;
+  std::string request;
+  bool has_begun = false;
+  RecordCursor records(trace.database(),
+                       fmt::format("step = {} AND kind IN ('request', 'report')", step.index));
+  while (const Record* record = records.next()) {
+    if (record->kind == RecordKind::report) {
+      tally.add(request, {record->bytes});
+      continue;
     }
+    request = record->bytes;
+    const bool cancels = read_message<wire::Request>(request, [&](wire::Request::Reader in) {
+      has_begun |= in.isStart() && in.getStart().getShown();
+      return in.isCancel();
+    });
+    if (cancels) return Cutoff{has_begun ? tally.command().duration : GuestNs{}, ending};
   }
+  return std::nullopt;
+}
 
-  const TraceReader& trace_;
-  uint32_t end_;
-  std::vector<uint32_t> new_indices_{0};  // of the recorded steps that have been taken
-  uint32_t expected_index_ = 0;
-};
+StepOptions options_to_repeat(const TraceReader& trace, const Step& step,
+                              const EpisodeHeader& rerun) {
+  StepOptions options{.actor = step.actor, .cutoff = recorded_cutoff(trace, step)};
+  if (!options.cutoff) return options;
+  const EpisodeHeader& recorded = trace.header();
+  // A changed scenario has a timeout of its own.
+  if (options.cutoff->ending == Ending::timed_out &&
+      rerun.task.agent_timeout != recorded.task.agent_timeout) {
+    return {.actor = step.actor};
+  }
+  GuestNs& after = options.cutoff->after;
+  if (after.count == 0) options.cancellation.emplace().cancel();
+  if (rerun.spec.timeout_multiplier != recorded.spec.timeout_multiplier) {
+    after = rerun.spec.stretched(
+        GuestNs::from_seconds(after.seconds() / recorded.spec.timeout_multiplier));
+  }
+  return options;
+}
 
 class AgentOnReplies final : public Agent {
  public:
@@ -74,17 +106,6 @@ class AgentOnReplies final : public Agent {
 
 }  // namespace
 
-uint32_t end_of_actions(const TraceReader& trace) {
-  Statement verifier(trace.database(),
-                     "SELECT step FROM steps WHERE kind = 'verifier' ORDER BY step LIMIT 1");
-  return verifier.next() ? static_cast<uint32_t>(verifier.integer(0)) : trace.step_count();
-}
-
-bool was_cut_short(const Conclusion& conclusion) {
-  return is_aborted(conclusion.outcome) || conclusion.end_reason == "agent_timeout" ||
-         conclusion.end_reason == "wall_limit";
-}
-
 std::vector<ModelCall> answered_calls(const TraceReader& trace) {
   const uint32_t end = was_cut_short(trace.conclusion()) ? end_of_actions(trace) : UINT32_MAX;
   std::vector<ModelCall> calls;
@@ -94,14 +115,36 @@ std::vector<ModelCall> answered_calls(const TraceReader& trace) {
   return calls;
 }
 
-std::unique_ptr<Agent> make_recorded_agent(const TraceReader& trace) {
+void check_repeatable(const TraceReader& trace) {
   for (uint32_t index = 1; index < trace.step_count(); ++index) {
     if (trace.step(index).action.tool != Tool::terminal) continue;
     throw InputError(
         fmt::format("{}: step {} is a session at a terminal, which only replay repeats",
                     trace.path().string(), index));
   }
-  return std::make_unique<RecordedAgent>(trace);
+}
+
+Conclusion repeat_actions(Episode& episode, const TraceReader& trace) {
+  return drive(episode, [&] {
+    // Whether a step is rolled back is for today's policy to say, so the indices can differ.
+    std::vector<uint32_t> new_indices{0};
+    const auto renumber = [&](uint32_t& index) {
+      if (index < new_indices.size()) index = new_indices[index];
+    };
+    for (uint32_t index = 1, end = end_of_actions(trace); index < end; ++index) {
+      Step step = trace.step(index);
+      if (step.actor == Actor::policy) {
+        new_indices.push_back(episode.step_count() - 1);
+        continue;
+      }
+      if (auto reason = episode.end_reason()) return *reason;
+      renumber(step.action.to_step);
+      renumber(step.action.job);
+      new_indices.push_back(episode.step_count());
+      episode.act(step.action, options_to_repeat(trace, step, episode.header()));
+    }
+    return episode.end_reason().value_or(recorded_stop(trace.conclusion()).reason);
+  });
 }
 
 std::unique_ptr<Agent> make_agent_on_replies(const TraceReader& trace, AgentRequest request) {
@@ -114,6 +157,21 @@ std::unique_ptr<Agent> make_agent_on_replies(const TraceReader& trace, AgentRequ
   }
   request.recorded_replies = std::make_shared<RecordedReplies>(answered_calls(trace));
   return std::make_unique<AgentOnReplies>(trace, make_agent(request));
+}
+
+std::optional<GuestNs> time_until_cancellation(const TraceReader& trace) {
+  // A command is cancelled at its first report past the budget.
+  constexpr GuestNs half_a_report{8'000'000};
+  const uint32_t end = end_of_actions(trace);
+  if (end < 2 || !was_cut_short(trace.conclusion())) return std::nullopt;
+  const std::optional<Cutoff> cutoff = recorded_cutoff(trace, trace.step(end - 1));
+  if (!cutoff) return std::nullopt;
+  GuestNs used = cutoff->after;
+  for (uint32_t index = 1; index + 1 < end; ++index)
+    used = used + trace.step(index).result.duration;
+  used = used - std::min(half_a_report, GuestNs{used.count / 2});
+  return GuestNs::from_seconds(
+      std::min(used.seconds() / trace.header().spec.timeout_multiplier, max_guest_seconds));
 }
 
 }  // namespace reprise

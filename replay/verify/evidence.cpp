@@ -17,6 +17,8 @@ SentCommand read_sent_command(wire::Command::Reader in) {
                       .cwd_is_default = in.getCwdIsDefault(),
                       .user = as_string(in.getUser()),
                       .timeout = {in.getTimeoutNs()},
+                      .job = in.getJob(),
+                      .terminal = as_string(in.getTerminal()),
                       .as_verifier = in.getAsVerifier(),
                       .shown = in.getShown(),
                       .has_input = in.getHasInput()};
@@ -88,6 +90,7 @@ void EvidenceGatherer::add(const HttpExchange& exchange) {
 }
 
 StepEvidence EvidenceGatherer::end_step(const Step& step) {
+  if (step.result.ending == Ending::unfinished) return std::exchange(evidence_, {});
   if (unanswered_ || tally_.awaited() != Tally::Awaited::nothing) {
     throw DamagedData("the step ends before its last report");
   }

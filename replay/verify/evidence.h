@@ -23,6 +23,8 @@ struct SentCommand {
   std::string user;
   Environment env;
   GuestNs timeout;
+  uint32_t job = 0;
+  std::string terminal;
   bool as_verifier = false;
   bool shown = false;
   bool has_input = false;

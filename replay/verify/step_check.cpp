@@ -1,5 +1,5 @@
-// This file says anew what StepRunner sends for each kind of step, and shares no code with it: it
-// has to stay true of every trace that a release has recorded, however StepRunner changes.
+// This file says anew what an Episode sends for each kind of step, and shares no code with it: it
+// has to stay true of every trace that a release has recorded, however Episode changes.
 
 #include "replay/verify/step_check.h"
 
@@ -9,9 +9,9 @@
 #include <algorithm>
 
 #include "harness/episode/step_files.h"
+#include "harness/machine/history/divergence.h"
 #include "harness/perimeter/network/credential.h"
 #include "recorder/codec/text.h"
-#include "harness/machine/history/divergence.h"
 
 namespace reprise {
 namespace {
@@ -23,9 +23,11 @@ constexpr size_t quoted_value_bytes = 100;
 constexpr size_t quoted_by_policy_bytes = 300;
 
 // In the order of Tool's values. A rollback reaches the guest only if it is refused.
-constexpr std::array programs_of_tools{Sent::shell,          Sent::write_file,     Sent::read_file,
-                                       Sent::list_directory, Sent::list_processes, Sent::list_ports,
-                                       Sent::list_changes,   Sent::refuse,         Sent::terminal};
+constexpr std::array programs_of_tools{
+    Sent::shell,          Sent::write_file, Sent::read_file,    Sent::list_directory,
+    Sent::list_processes, Sent::list_ports, Sent::list_changes, Sent::refuse,
+    Sent::terminal,       Sent::send_keys,  Sent::wait,         Sent::start_job,
+    Sent::poll_job,       Sent::kill_job,   Sent::wait,         Sent::bundle};
 static_assert(programs_of_tools.size() == names<Tool>.size());
 
 // Those that the proxy adds to every command's.
@@ -42,8 +44,8 @@ class StepCheck {
       if (command.shown) shown_.push_back(&command);
       cut_short_ |= !command.succeeded();
     }
-    cut_short_ |=
-        evidence.result.ending == Ending::panicked || evidence.gravest >= Effect::rollback;
+    cut_short_ |= evidence.result.ending == Ending::panicked ||
+                  step.result.ending == Ending::unfinished || evidence.gravest >= Effect::rollback;
   }
 
   void check_setup() {
@@ -79,11 +81,10 @@ class StepCheck {
     if (peek() != nullptr && peek()->program == Sent::refuse) {
       expect_reason_to_refuse(take()->argument);
     } else {
-      expect_gap();
+      if (has_gap(step_.action.tool)) expect_gap();
       expect_files(step_.action, false);
-      expect_command(step_.action, task_.user, false);
-      // The policy can refuse a file tool once the guest has said where its path leads.
-      if (peek() != nullptr && peek()->program == Sent::refuse) take();
+      if (!is_refused_at_file()) expect_command(step_.action, task_.user, false);
+      if (is_refused_at_file()) take();
     }
     expect_no_more();
   }
@@ -136,7 +137,10 @@ class StepCheck {
   void expect_gap() const {
     const auto wait = std::ranges::find(evidence_.commands, Sent::wait, &SentCommand::program);
     const bool waited = wait != evidence_.commands.end();
-    if (waited ? wait->timeout == header_.spec.gap : header_.spec.gap.count == 0 || cut_short_) return;
+    // Without a gap, a wait stands for an action that was cancelled before it began.
+    if (waited && header_.spec.gap.count == 0 && !wait->succeeded()) return;
+    if (waited ? wait->timeout == header_.spec.gap : header_.spec.gap.count == 0 || cut_short_)
+      return;
     throw DamagedData("the header's gap is not the time that passed before the step");
   }
 
@@ -155,8 +159,16 @@ class StepCheck {
          file.mode == sent->mode && got_input(*sent, file.content));
   }
 
+  // The policy can refuse a file tool once the guest has said where its path leads.
+  bool is_refused_at_file() const {
+    return taken_ > 0 && peek() != nullptr && peek()->program == Sent::refuse;
+  }
+
   void expect_files(const Action& action, bool as_verifier) {
-    for (const GuestFile& file : action.files) expect_file(file, as_verifier);
+    for (const GuestFile& file : action.files) {
+      if (is_refused_at_file()) return;
+      expect_file(file, as_verifier);
+    }
   }
 
   void expect_command(const Action& action, const std::string& default_user, bool as_verifier) {
@@ -166,7 +178,7 @@ class StepCheck {
     hold("tool", sent->program == programs_of_tools.at(static_cast<size_t>(action.tool)) &&
                      action.to_step == 0);
     hold("kind of step", sent->as_verifier == as_verifier);
-    const bool is_exec = action.tool == Tool::exec;
+    const bool is_exec = has_command(action.tool);
     hold("command", action.command, is_exec ? sent->argument : "");
     hold("path", action.path, is_exec ? "" : sent->argument);
     hold("input", got_input(*sent, action.input));
@@ -174,10 +186,22 @@ class StepCheck {
     hold("cwd", action.cwd.empty() ? task_.workdir : cwd, sent->cwd);
     hold("cwd", action.cwd.empty() || !sent->cwd_is_default);
     hold("user", action.user.empty() ? default_user : action.user, sent->user);
-    const double seconds =
-        action.timeout.value_or(default_action_timeout).seconds() * header_.spec.timeout_multiplier;
-    hold("timeout", GuestNs::from_seconds(std::min(seconds, max_guest_seconds)) == sent->timeout);
+    hold("timeout", timeout_of(action) == sent->timeout);
+    hold("terminal", action.terminal, sent->terminal);
+    const bool starts_job = action.tool == Tool::start_job || action.tool == Tool::send_keys;
+    hold("job", sent->job == (starts_job ? step_.index : action.job));
     expect_variables(action.env, sent->env);
+  }
+
+  GuestNs timeout_of(const Action& action) const {
+    const Sent program = programs_of_tools.at(static_cast<size_t>(action.tool));
+    if (program == Sent::wait || program == Sent::poll_job || program == Sent::send_keys) {
+      return action.wait;
+    }
+    if (program == Sent::start_job && !action.timeout) {
+      return GuestNs::from_seconds(max_guest_seconds);
+    }
+    return header_.spec.stretched(action.timeout.value_or(default_action_timeout));
   }
 
   void expect_variables(Environment stated, Environment sent) const {
@@ -217,7 +241,9 @@ class StepCheck {
         action.tool == Tool::rollback &&
         (reason.ends_with("cannot roll back") ||
          reason.starts_with(fmt::format("there is no step {};", action.to_step)));
-    if (by_policy || for_its_user || for_its_target) return;
+    const bool for_its_machine =
+        needs_jobs(action.tool) && !header_.image_links && reason.starts_with(name_of(action.tool));
+    if (by_policy || for_its_user || for_its_target || for_its_machine) return;
     throw DamagedData(fmt::format("the guest was sent a refusal that does not fit the action: {}",
                                   printable_line(reason, quoted_value_bytes)));
   }
@@ -262,6 +288,11 @@ void check_step(const EpisodeHeader& header, const Step& step, const StepEvidenc
   if ((step.kind == StepKind::setup) != is_first || evidence.beginning.has_value() != is_first) {
     throw DamagedData("the set-up must be the first step, and no other");
   }
+  const bool is_tasks = step.kind == StepKind::setup || step.kind == StepKind::verifier;
+  if (is_tasks != (step.actor == Actor::task) ||
+      (step.actor == Actor::policy && step.kind != StepKind::rollback)) {
+    throw DamagedData(fmt::format("such a step cannot be the {}'s", name_of(step.actor)));
+  }
   if (step.kind == StepKind::rollback) {
     return check_result(step.result, check_rollback(step, evidence, before));
   }
@@ -269,7 +300,8 @@ void check_step(const EpisodeHeader& header, const Step& step, const StepEvidenc
   if (step.kind == StepKind::setup) check.check_setup();
   if (step.kind == StepKind::action) check.check_action();
   if (step.kind == StepKind::verifier) check.check_verifier();
-  check_result(step.result, evidence.result);
+  // An unfinished step has no result but that of its reports.
+  if (step.result.ending != Ending::unfinished) check_result(step.result, evidence.result);
 }
 
 }  // namespace reprise

@@ -1,5 +1,7 @@
 #include "replay/verify/verify.h"
 
+#include <fmt/format.h>
+
 #include "recorder/trace/http_codec.h"
 #include "recorder/trace/model_codec.h"
 #include "recorder/trace/record.h"
@@ -14,7 +16,8 @@ namespace {
 // Hands each record to the checks that need it.
 class EpisodeCheck {
  public:
-  explicit EpisodeCheck(const TraceReader& trace) : header_(trace.header()), conversation_(trace) {}
+  explicit EpisodeCheck(const TraceReader& trace)
+      : trace_(trace), header_(trace.header()), conversation_(trace) {}
 
   void add(const Record& record) {
     switch (record.kind) {
@@ -32,16 +35,33 @@ class EpisodeCheck {
       case RecordKind::model_call:
         return conversation_.add(record.step, decode_model_call(record.bytes));
       case RecordKind::step:
-        return end_step(decode_step(record.bytes));
+        return end_step(decode_finished(record.bytes));
       case RecordKind::seal:
-        return end_episode(decode_conclusion(record.bytes));
+      case RecordKind::step_start:
       case RecordKind::header:
       case RecordKind::syscalls:
         return;
     }
   }
 
+  // After the last record.
+  void end() {
+    const bool is_unfinished = trace_.step_count() > trace_.finished_step_count();
+    if (is_unfinished) end_step(trace_.step(trace_.finished_step_count()));
+    if (!trace_.sealed()) return;
+    if (is_unfinished && !is_aborted(trace_.conclusion().outcome)) {
+      throw DamagedData("the seal has a verdict, but the last step is unfinished");
+    }
+    end_episode(trace_.conclusion());
+  }
+
  private:
+  static Step decode_finished(const std::string& bytes) {
+    Step step = decode_step(bytes);
+    if (step.result.ending == Ending::unfinished) throw DamagedData("the step has no result");
+    return step;
+  }
+
   void end_step(const Step& step) {
     if (last_.verified) throw DamagedData("a step follows the verifier's");
     StepEvidence evidence = gatherer_.end_step(step);
@@ -58,6 +78,7 @@ class EpisodeCheck {
     conversation_.end(conclusion);
   }
 
+  const TraceReader& trace_;
   const EpisodeHeader& header_;
   EvidenceGatherer gatherer_;
   ConversationCheck conversation_;
@@ -69,9 +90,14 @@ class EpisodeCheck {
 void verify_episode(const TraceReader& trace) {
   verify_trace(trace);
   EpisodeCheck check(trace);
-  RecordCursor records(trace.database(), "kind NOT IN ('header', 'syscalls')");
+  RecordCursor records(
+      trace.database(),
+      fmt::format("id <= {0} AND (kind != 'syscalls' OR id = {0})", trace.last_record_id()));
   while (const Record* record = records.next()) {
-    records.decode([&](const std::string& /*bytes*/) { check.add(*record); });
+    records.decode([&](const std::string& /*bytes*/) {
+      check.add(*record);
+      if (records.id() == trace.last_record_id()) check.end();
+    });
   }
 }
 

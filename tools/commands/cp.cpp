@@ -7,10 +7,10 @@
 
 #include "harness/host/quantities.h"
 #include "recorder/codec/text.h"
-#include "replay/resume.h"
 #include "replay/inspect/copy_out.h"
-#include "replay/inspect/step_choice.h"
 #include "replay/inspect/shell.h"
+#include "replay/inspect/step_choice.h"
+#include "replay/resume.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"
 
@@ -91,15 +91,11 @@ std::vector<Bundle> fetch(const TraceReader& trace, uint32_t step,
                           const std::vector<PathCopy>& copies, bool force) {
   const Caller caller = caller_at_terminal();
   const Store store(Store::default_root());
-  Resumption resumption(store, trace, {.checkpoints = Checkpoints::kept}, caller);
-  const EpisodeHeader header = for_a_person(trace.header());
-  Guest& guest = resumption.look_at(step, header).guest();
-  caller.progress("");
-  const bool as_verifier = trace.step(step).kind == StepKind::verifier;
-
+  Episode episode = look_at_step(store, trace, step, without_restrictions(trace.header()),
+                                 {.checkpoints = Checkpoints::kept}, caller);
   std::vector<Bundle> bundles;
   for (const PathCopy& copy : copies) {
-    const Bundle& bundle = bundles.emplace_back(copy_out(guest, copy.source, as_verifier));
+    const Bundle& bundle = bundles.emplace_back(copy_out_as_root(episode, copy.source));
     if (bundle.empty()) {
       throw InputError(fmt::format("cannot copy {}: {}", printable_line(copy.source.string()),
                                    bundle.skipped().front().reason));
@@ -110,6 +106,7 @@ std::vector<Bundle> fetch(const TraceReader& trace, uint32_t step,
     }
     bundle.check_room(copy.target, force);
   }
+  caller.progress("");
   return bundles;
 }
 

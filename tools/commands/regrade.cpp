@@ -6,14 +6,15 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/batch/in_order.h"
 #include "harness/batch/suite.h"
 #include "recorder/system/errors.h"
+#include "replay/report/regrade_report.h"
 #include "tools/cli/episode_options.h"
-#include "tools/cli/failure.h"
+#include "tools/cli/limit_options.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "replay/report/regrade_report.h"
 
 namespace reprise {
 namespace {
@@ -25,40 +26,48 @@ struct RegradeOptions {
   std::vector<fs::path> traces;
   std::optional<fs::path> scenario;
   std::optional<fs::path> logs;
-  std::vector<std::string> granted_variables;
-  std::optional<std::string> reward;
-  std::optional<double> timeout_multiplier;
-  NetworkOptions network;
+  GivenSettings settings;
+  LimitOptions limits;
   bool every_step = false;
   bool json = false;
 };
 
-// The scenarios of --scenario. A trace gets the one that has its scenario's name; a lone trace gets
-// a lone scenario whatever its name, since a corrected copy often lies in a folder of another.
-class Corrections {
- public:
-  Corrections(const RegradeOptions& options, bool lone_trace, const Caller& caller)
-      : granted_(granted_variables(options.granted_variables)),
-        entries_(find_scenarios(*options.scenario, {}, granted_, caller)),
-        by_name_(!lone_trace || entries_.size() > 1) {
-    for (const SuiteEntry& entry : entries_) {
-      if (!entry.error.empty()) throw InputError(entry.error);
-    }
+// A trace gets the scenario that has its scenario's name. The result is null if there is none.
+WorkData regrade_one(const WorkData& order, const Caller& caller) {
+  const Settings settings(order.at("settings").get<GivenSettings>());
+  const TraceReader trace(order.at("trace").get<std::string>());
+  RegradeRequest request{.spec = settings.applied_to(trace.header().spec),
+                         .every_step = order.at("every_step"),
+                         .logs = order.at("logs").get<std::string>(),
+                         .host = settings.host};
+  if (order.contains("scenarios")) {
+    const WorkData& scenarios = order.at("scenarios");
+    const auto found =
+        order.at("by_name") == true ? scenarios.find(trace.header().task.name) : scenarios.begin();
+    if (found == scenarios.end()) return nullptr;
+    request.corrected = load_scenario(found->get<std::string>(), settings.granted).task;
   }
+  const std::vector<Grade> grades =
+      regrade_trace(Store(Store::default_root()), trace, request, caller);
+  return {{"changed", grade_changed(trace, grades.back())},
+          {"json", grades_json(trace, grades)},
+          {"text", grades_text(trace, grades)}};
+}
 
-  std::optional<Task> task_for(const TraceReader& trace) const {
-    for (const SuiteEntry& entry : entries_) {
-      if (by_name_ && entry.name != trace.header().task.name) continue;
-      return load_scenario(entry.folder, granted_).task;
-    }
-    return std::nullopt;
+// What the orders of all traces share.
+WorkData common_order(const RegradeOptions& options, size_t trace_count, const Caller& caller) {
+  const Settings settings(options.settings);
+  WorkData order{{"settings", options.settings}, {"every_step", options.every_step}};
+  if (!options.scenario) return order;
+  for (const SuiteEntry& entry : find_scenarios(*options.scenario, {}, settings.granted, caller)) {
+    if (!entry.error.empty()) throw InputError(entry.error);
+    order["scenarios"][entry.name] = entry.folder;
   }
-
- private:
-  Environment granted_;
-  std::vector<SuiteEntry> entries_;
-  bool by_name_;
-};
+  // A lone trace gets a lone scenario whatever its name, since a corrected copy often lies in a
+  // folder of another.
+  order["by_name"] = trace_count > 1 || order["scenarios"].size() > 1;
+  return order;
+}
 
 // Taken at once, so that two commands never share it.
 fs::path make_log_folder(const std::optional<fs::path>& asked) {
@@ -75,92 +84,62 @@ fs::path make_log_folder(const std::optional<fs::path>& asked) {
   return *asked;
 }
 
-class Regrading {
- public:
-  explicit Regrading(const RegradeOptions& options)
-      : options_(options), traces_(expand_trace_paths(options.traces)) {
-    if (options.scenario) corrections_.emplace(options, traces_.size() == 1, caller_);
-    common_folder_ = common_folder(traces_);
-    logs_ = make_log_folder(options.logs);
-  }
-
-  ExitStatus run() {
-    for (const fs::path& path : traces_) {
-      try {
-        grade(TraceReader(path));
-      } catch (const std::exception&) {
-        fail(path, current_failure());
-      }
-    }
-    if (graded_ == 0 && fs::is_empty(logs_) && !options_.logs) fs::remove(logs_);
-    if (passed_over_ == traces_.size()) {
-      throw InputError(fmt::format(
-          "no trace is of a scenario in {}; they are matched by name, which task.name sets",
-          options_.scenario->string()));
-    }
-    if (passed_over_ > 0) caller_.note(fmt::format("left out {} of other scenarios", passed_over_));
-    if (options_.json) {
-      print_json({{"traces", results_}});
-    } else if (graded_ > 0) {
-      print_line(fmt::format("{} of {} changed; the verifier's logs are in {}", changed_, graded_,
-                             logs_.string()));
-    }
-    return status_;
-  }
-
- private:
-  void grade(const TraceReader& trace) {
-    RegradeRequest request{.reward = options_.reward,
-                           .timeout_multiplier = options_.timeout_multiplier,
-                           .every_step = options_.every_step,
-                           .logs = logs_,
-                           .host = host_};
-    if (corrections_) request.corrected = corrections_->task_for(trace);
-    if (corrections_ && !request.corrected) {
-      ++passed_over_;
-      return;
-    }
-    if (traces_.size() > 1) request.logs /= fs::relative(trace.path(), common_folder_) += ".logs";
-
-    const std::vector<Grade> grades = regrade_trace(store_, trace, request, caller_);
-    caller_.progress("");
-    ++graded_;
-    if (grade_changed(trace, grades.back())) ++changed_;
-    options_.json ? results_.push_back(grades_json(trace, grades)) : print_grades(trace, grades);
-  }
-
-  void fail(const fs::path& path, const Failure& failure) {
-    print_error(failure.naming(path));
-    status_ = std::max(status_, failure.status);
-    results_.push_back({{"trace", path.string()},
-                        {"outcome", nullptr},
-                        {"reward", nullptr},
-                        {"error", failure.message}});
-  }
-
-  const RegradeOptions& options_;
-  const HostSettings host_ =
-      settings_from(HostOptions{.network = options_.network}, options_.granted_variables);
-  const Caller caller_ = caller_at_terminal();
-  const Store store_{Store::default_root()};
-  std::vector<fs::path> traces_;
-  std::optional<Corrections> corrections_;
-  fs::path common_folder_;
-  fs::path logs_;
-
-  Json results_ = Json::array();
-  size_t graded_ = 0;
-  size_t changed_ = 0;
-  size_t passed_over_ = 0;
-  ExitStatus status_ = ExitStatus::done;
-};
-
 ExitStatus regrade(const RegradeOptions& options) {
-  if (options.timeout_multiplier) check_timeout_multiplier(*options.timeout_multiplier);
-  return Regrading(options).run();
+  const Caller caller = caller_at_terminal();
+  const std::vector<fs::path> traces = expand_trace_paths(options.traces);
+  WorkData order = common_order(options, traces.size(), caller);
+  const PoolLimits limits = limits_from(options.limits);
+  const fs::path common = common_folder(traces);
+  const fs::path logs = make_log_folder(options.logs);
+  std::vector<WorkItem> items;
+  for (const fs::path& trace : traces) {
+    order["trace"] = trace;
+    order["logs"] = traces.size() == 1 ? logs : logs / (fs::relative(trace, common) += ".logs");
+    items.push_back({trace, order});
+  }
+
+  ExitStatus status = ExitStatus::done;
+  Json results = Json::array();
+  size_t graded = 0;
+  size_t changed = 0;
+  size_t passed_over = 0;
+  work_in_order(regrade_work, items, limits, caller, [&](size_t item, const WorkReply& reply) {
+    if (reply.failure) {
+      print_error(reply.failure->naming(traces[item]));
+      status = std::max(status, reply.failure->status);
+      results.push_back({{"trace", items[item].name},
+                         {"outcome", nullptr},
+                         {"reward", nullptr},
+                         {"error", reply.failure->message}});
+    } else if (reply.result.is_null()) {
+      ++passed_over;
+    } else {
+      ++graded;
+      if (reply.result.at("changed") == true) ++changed;
+      results.push_back(reply.result.at("json"));
+      if (!options.json) print_text(reply.result.at("text").get<std::string>());
+    }
+  });
+
+  if (graded == 0 && fs::is_empty(logs) && !options.logs) fs::remove(logs);
+  if (options.scenario && passed_over == traces.size()) {
+    throw InputError(fmt::format(
+        "no trace is of a scenario in {}; they are matched by name, which task.name sets",
+        options.scenario->string()));
+  }
+  if (passed_over > 0) caller.note(fmt::format("left out {} of other scenarios", passed_over));
+  if (options.json) {
+    print_json({{"traces", results}});
+  } else if (graded > 0) {
+    print_line(fmt::format("{} of {} changed; the verifier's logs are in {}", changed, graded,
+                           logs.string()));
+  }
+  return status;
 }
 
 }  // namespace
+
+const Work regrade_work{"regrade", regrade_one};
 
 void declare_regrade(Command& reprise) {
   Command command = reprise.subcommand("regrade", "Run a verifier again, without the agent");
@@ -172,13 +151,12 @@ void declare_regrade(Command& reprise) {
                "Grade the state after each step, and show where the verifier's output changes");
   command.option("-o,--output", "FOLDER", options.logs,
                  "A new or empty folder for the verifier's logs (regrade-1, or the next number)");
-  command.option("--reward", "NAME", options.reward,
-                 "Which of several named rewards counts (as recorded)");
-  command.option("--timeout-multiplier", "X", options.timeout_multiplier,
-                 "Stretches the verifier's timeout (as recorded)");
-  command.option("--env", "NAME", options.granted_variables,
-                 "Let the scenario's ${NAME} be filled from this host; repeats");
-  declare_network_options(command, options.network);
+  declare_settings(command, options.settings,
+                   {{"--reward", "Which of several named rewards counts (as recorded)"},
+                    {"--timeout-multiplier", "Stretches the verifier's timeout (as recorded)"},
+                    {"--env"}});
+  declare_network_settings(command, options.settings);
+  declare_jobs_option(command, options.limits);
   command.flag("--json", options.json, "Print JSON");
 }
 

@@ -6,16 +6,17 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/agents/step_json.h"
+#include "harness/store/store.h"
 #include "recorder/codec/text.h"
 #include "recorder/model/names.h"
+#include "recorder/output/json_text.h"
 #include "recorder/system/errors.h"
-#include "replay/inspect/step_choice.h"
 #include "replay/inspect/shell.h"
-#include "tools/cli/host_options.h"
+#include "replay/inspect/step_choice.h"
+#include "tools/cli/episode_options.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
-#include "replay/report/json_null.h"
 
 namespace reprise {
 namespace {
@@ -29,14 +30,13 @@ struct ShellOptions {
   fs::path trace;
   std::optional<uint64_t> at;
   std::optional<fs::path> output;
-  NetworkOptions network;
-  std::optional<std::string> signing_key;
+  GivenSettings settings;
   bool force = false;
   bool json = false;
 };
 
 std::optional<TraceDestination> fork_from(const ShellOptions& options) {
-  if (options.signing_key && !options.output) {
+  if (options.settings.contains("--sign") && !options.output) {
     throw InputError("--sign needs -o, the trace to write");
   }
   if (!options.output) return std::nullopt;
@@ -67,7 +67,7 @@ void pass_on(const Output& output, int descriptor) {
   if (output.truncated()) print_error("only the first and the last MiB of that output were kept");
 }
 
-Json result_json(const VisitResult& result, const std::optional<fs::path>& fork_path) {
+Json result_json(const ShellResult& result, const std::optional<fs::path>& fork_path) {
   Json fork;
   if (const auto& end = result.conclusion; end && fork_path) {
     fork = {{"trace", fork_path->string()},
@@ -98,21 +98,25 @@ ExitStatus report_fork(const fs::path& path, const Conclusion& end) {
 
 ExitStatus shell(const ShellOptions& options) {
   const TraceReader trace(options.trace);
-  const Visit visit{.step = choose_step(trace, options.at),
-                    .fork = fork_from(options),
-                    .script = read_script(),
-                    .host = settings_from(HostOptions{.network = options.network,
-                                                      .checkpoints = true,
-                                                      .signing_key = options.signing_key},
-                                          {})};
+  ShellRequest request{.step = choose_step(trace, options.at),
+                       .fork = fork_from(options),
+                       .script = read_script(),
+                       .host = Settings(options.settings).host};
+  request.host.checkpoints = Checkpoints::kept;
   const Caller caller = caller_at_terminal();
-  const VisitResult result = pay_visit(Store(Store::default_root()), trace, visit, caller);
+  const ShellResult result = run_shell(Store(Store::default_root()), trace, request, caller, [&] {
+    // Only now, since Ctrl-C is to end the way here at once.
+    cancel_on_signals(caller.cancellation);
+    if (request.script) return;
+    caller.note(fmt::format("after step {}. `exit` ends the session, and Ctrl-] breaks it off",
+                            request.step));
+  });
   caller.progress("");
 
   ExitStatus status = ExitStatus::done;
-  if (visit.script && result.step) status = report_script(result.step->result, options.json);
-  if (visit.fork && result.conclusion) {
-    status = std::max(status, report_fork(visit.fork->path, *result.conclusion));
+  if (request.script && result.step) status = report_script(result.step->result, options.json);
+  if (request.fork && result.conclusion) {
+    status = std::max(status, report_fork(request.fork->path, *result.conclusion));
   }
   if (options.json) print_json(result_json(result, options.output));
   return status;
@@ -129,8 +133,8 @@ void declare_shell(Command& reprise) {
   command.option("-o,--output", "TRACE", options.output,
                  "Record the session as a fork, and verify it");
   command.flag("--force", options.force, "Replace that trace if it exists");
-  command.option("--sign", "KEY", options.signing_key, sign_help);
-  declare_network_options(command, options.network);
+  declare_settings(command, options.settings, {{"--sign"}});
+  declare_network_settings(command, options.settings);
   command.flag("--json", options.json, "Print the session's step and the fork's outcome as JSON");
 }
 

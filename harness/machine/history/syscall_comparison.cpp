@@ -40,11 +40,15 @@ std::optional<Divergence> SyscallComparison::finish_exchange() {
 
 SyscallEvent* SyscallComparison::next_recorded() {
   while (position_ == recorded_.size()) {
-    if (!next_block_(recorded_)) return nullptr;
+    ran_out_ = !next_block_(recorded_);
+    if (ran_out_) return nullptr;
     position_ = 0;
   }
   SyscallEvent& event = recorded_[position_++];
-  if (begins_call(event.kind)) last_call_[event.thread.tid] = {event.abi, event.number};
+  if (begins_call(event.kind)) {
+    last_call_[event.thread.tid] = {event.abi, event.number};
+    calls_seen_ = event.call + 1;
+  }
   return &event;
 }
 

@@ -22,6 +22,12 @@ class SyscallComparison {
   // At the end of an exchange the recording must have no event left.
   std::optional<Divergence> finish_exchange();
 
+  // The number of the last syscall that was met, plus one; 0 before the first.
+  uint64_t calls_seen() const { return calls_seen_; }
+
+  // Whether the last difference was that the recording has no further event.
+  bool ran_out() const { return ran_out_; }
+
  private:
   SyscallEvent* next_recorded();
   Divergence describe(const SyscallEvent* recorded, const SyscallEvent* replayed);
@@ -31,6 +37,8 @@ class SyscallComparison {
   std::vector<SyscallEvent> recorded_;
   std::vector<SyscallEvent> replayed_;
   size_t position_ = 0;
+  uint64_t calls_seen_ = 0;
+  bool ran_out_ = false;
   std::unordered_map<uint32_t, std::pair<Abi, int32_t>> last_call_;  // by tid
 };
 

@@ -7,53 +7,22 @@
 
 #include <algorithm>
 
+#include "harness/host/cancellation.h"
 #include "harness/machine/backends.h"
 #include "harness/machine/history/checkpoint_file.h"
-#include "harness/host/cancellation.h"
 #include "harness/store/entries.h"
-#include "recorder/trace/model_codec.h"
-#include "recorder/trace/record.h"
+#include "recorder/trace/database.h"
 
 namespace reprise {
-namespace {
 
 namespace fs = std::filesystem;
-
-// A key names a state with the way to it, since calls that are under way carry their numbers. It
-// leaves out all else of a trace, so a fork or a rerun finds the checkpoints of its origin.
-Sha256 first_key(const EpisodeHeader& header) {
-  const EpisodeHeader machine{
-      .backend = header.spec.backend, .machine = header.machine, .capture = header.capture};
-  return Sha256Hasher().add(checkpoint_format).add(encode(machine)).finish();
-}
-
-// Without a digest, the step's times on both clocks tell it from any other.
-Sha256 next_key(const Sha256& parent, uint64_t first_call, const std::optional<Sha256>& digest,
-                GuestNs started, int64_t wall_ns) {
-  return Sha256Hasher()
-      .add(parent.view())
-      .add_field(std::to_string(first_call))
-      .add(digest.value_or(Sha256::of(fmt::format("{} {}", started.count, wall_ns))).view())
-      .finish();
-}
-
-}  // namespace
-
-struct Timeline::Point {
-  uint32_t step = 0;
-  uint64_t first_call = 0;
-  std::optional<Sha256> digest;
-  GuestNs started;
-  int64_t wall_ns = 0;
-  Sha256 key;
-};
 
 Timeline::Timeline(const Store& store, const EpisodeHeader& header, Checkpoints checkpoints,
                    const Caller& caller)
     : store_(store),
       header_(header),
-      notify_(caller),
-      first_key_(first_key(header)),
+      caller_(caller),
+      first_key_(first_checkpoint_key(header)),
       exact_(find_backend(header.spec.backend).exact_replay),
       folder_(store.root() /
               (exact_ ? "checkpoints" : lasting_checkpoints_entry(header.machine.snapshot))),
@@ -68,6 +37,7 @@ void Timeline::start() {
   key_ = first_key_;
   at_key_ = true;
   base_ = {};
+  next_call_ = 0;
 }
 
 Reply Timeline::exchange(std::string_view request, const Sandbox::SyscallSink& sink) {
@@ -75,37 +45,23 @@ Reply Timeline::exchange(std::string_view request, const Sandbox::SyscallSink& s
   return sandbox_->exchange(request, sink);
 }
 
+void Timeline::number_calls_from(uint64_t next_call) {
+  next_call_ = next_call;
+  sandbox_->number_calls_from(next_call);
+}
+
 void Timeline::end_step(const Step& step) {
-  key_ = next_key(key_, next_call_, step.state_digest, step.result.started, step.wall.count());
+  key_ = next_checkpoint_key(
+      key_, {step.index, next_call_, step.state_digest, step.result.started, step.wall.count()});
   next_call_ += step.syscalls;
   // A step of a forged trace may have executed nothing, and only an exchange can be followed by a
   // save.
   if (!std::exchange(at_key_, true) && step.result.ending != Ending::panicked) save();
 }
 
-void Timeline::go_to(const Database& trace, uint32_t step) {
-  const std::vector<Point> path = path_to(trace, step);
-  for (size_t index = start_nearest(path); index < path.size(); ++index) {
-    caller_.progress(fmt::format("going to step {}: executing step {}", step, path[index].step));
-    execute(trace, path[index]);
-  }
-  caller_.progress("");
-  Statement calls(trace, "SELECT total(syscalls) FROM steps WHERE step <= ?");
-  calls.with(step).next();
-  next_call_ = calls.integer(0);
-  sandbox_->number_calls_from(next_call_);
-}
-
-void Timeline::roll_back(const Database& trace, uint32_t step) {
-  const uint64_t next_call = next_call_;
-  go_to(trace, step);
-  next_call_ = next_call;
-  sandbox_->number_calls_from(next_call_);
-}
-
 // From the set-up on, without the rollbacks and what they abandoned.
-std::vector<Timeline::Point> Timeline::path_to(const Database& trace, uint32_t step) const {
-  std::vector<Point> points;
+std::vector<Waypoint> Timeline::path_to(const Database& trace, uint32_t step) const {
+  std::vector<Waypoint> points;
   std::vector<std::optional<uint32_t>> targets;  // of the rollbacks
   Statement rows(
       trace,
@@ -124,34 +80,34 @@ std::vector<Timeline::Point> Timeline::path_to(const Database& trace, uint32_t s
   }
   if (points.size() != step + 1) throw DamagedData(trace.name() + " is damaged: a step is missing");
 
-  std::vector<Point> path;
+  std::vector<Waypoint> path;
   for (int64_t index = step; index >= 0; index = targets[index] ? *targets[index] : index - 1) {
     if (!targets[index]) path.push_back(points[index]);
   }
   std::ranges::reverse(path);
   Sha256 key = first_key_;
-  for (Point& point : path)
-    point.key = key = next_key(key, point.first_call, point.digest, point.started, point.wall_ns);
+  for (Waypoint& point : path) point.key = key = next_checkpoint_key(key, point);
   return path;
 }
 
-// Returns how many points of the path lie behind the machine.
-size_t Timeline::start_nearest(const std::vector<Point>& path) {
-  for (size_t count = path.size(); count > 0; --count) {
-    const Point& point = path[count - 1];
-    if ((at_key_ && key_ == point.key) || (find(point.key) && restore(point))) return count;
+std::vector<Waypoint> Timeline::approach(const Database& trace, uint32_t step) {
+  std::vector<Waypoint> path = path_to(trace, step);
+  for (auto point = path.rbegin(); point != path.rend(); ++point) {
+    if ((at_key_ && key_ == point->key) || (find(point->key) && restore(*point))) {
+      return {point.base(), path.end()};
+    }
     if (exact_) continue;
     throw InputError(fmt::format(
         "step {} has no checkpoint, and the back end {} cannot execute it again exactly. Record "
         "with --checkpoints, or use `reprise rerun --backend tcg`",
-        point.step, header_.spec.backend));
+        point->step, header_.spec.backend));
   }
   start();
-  return 0;
+  return path;
 }
 
 // A checkpoint that does not give its state is deleted, if it can be made again.
-bool Timeline::restore(const Point& point) {
+bool Timeline::restore(const Waypoint& point) {
   try {
     const SavedMachine saved =
         read_checkpoint(point.key, [this](const Sha256& key) { return find(key); });
@@ -169,23 +125,6 @@ bool Timeline::restore(const Point& point) {
     if (const auto path = find(point.key)) ::unlink(path->c_str());
     return false;
   }
-}
-
-void Timeline::execute(const Database& trace, const Point& point) {
-  sandbox_->number_calls_from(point.first_call);
-  RecordCursor requests(trace, fmt::format("step = {} AND kind = 'request'", point.step));
-  while (const Record* request = requests.next()) {
-    if (interrupt_signal() != 0) throw Interrupted();
-    if (exchange(request->bytes, [](const std::string& /*block*/) {}).panicked) break;
-  }
-  if (at_key_ || sandbox_->state_digest() != point.digest) {
-    throw StateNotReached(fmt::format(
-        "{}: executing step {} again gave another state; `reprise replay` shows how it differs",
-        trace.name(), point.step));
-  }
-  key_ = point.key;
-  at_key_ = true;
-  save();
 }
 
 void Timeline::save() {

@@ -1,31 +1,29 @@
-// An episode's machine, which can be taken to the state after any step of its trace.
+// An episode's machine, with the checkpoints that it leaves behind and can go back to.
 //
-// It gets there from the nearest checkpoint, and executes the recorded requests of the steps that
-// follow that. Each digest on the way is held against the trace's, so a checkpoint is only a cache.
-// A back end that is not exact can go only to a step that has a checkpoint.
+// Each is held against the trace's digest when it is restored, so on an exact back end a checkpoint
+// is only a cache: a Cursor can execute the steps again. Any other back end depends on them.
 #pragma once
 
+#include <filesystem>
 #include <memory>
+#include <optional>
+#include <vector>
 
+#include "harness/host/caller.h"
+#include "harness/machine/history/checkpoint_key.h"
 #include "harness/machine/history/mode.h"
 #include "harness/machine/sandbox.h"
 #include "harness/store/store.h"
 #include "recorder/model/episode.h"
 #include "recorder/model/step.h"
-#include "recorder/system/errors.h"
-#include "recorder/trace/database.h"
 
 namespace reprise {
 
-// Executing a step again did not give the state that the trace has for it.
-class StateNotReached : public DamagedData {
- public:
-  using DamagedData::DamagedData;
-};
+class Database;
 
 class Timeline {
  public:
-  // It has no machine until `start` or `go_to`.
+  // It has no machine until `start` or `approach`.
   Timeline(const Store& store, const EpisodeHeader& header, Checkpoints checkpoints,
            const Caller& caller);
 
@@ -36,20 +34,20 @@ class Timeline {
   std::optional<Sha256> state_digest() { return sandbox_->state_digest(); }
   void rest() { sandbox_->rest(); }
 
+  // The number of the next step's first syscall.
+  uint64_t next_call() const { return next_call_; }
+  void number_calls_from(uint64_t next_call);
+
   // For each step that is executed through `exchange` and kept. It may make a checkpoint.
   void end_step(const Step& step);
 
-  // These throw StateNotReached. After a rollback, syscalls go on being numbered as they were.
-  void go_to(const Database& trace, uint32_t step);
-  void roll_back(const Database& trace, uint32_t step);
+  // Takes the machine as near to the end of this step as checkpoints allow, and returns the steps
+  // that are still to be executed. Throws InputError if the back end cannot execute them exactly.
+  std::vector<Waypoint> approach(const Database& trace, uint32_t step);
 
  private:
-  struct Point;
-
-  std::vector<Point> path_to(const Database& trace, uint32_t step) const;
-  size_t start_nearest(const std::vector<Point>& path);
-  bool restore(const Point& point);
-  void execute(const Database& trace, const Point& point);
+  std::vector<Waypoint> path_to(const Database& trace, uint32_t step) const;
+  bool restore(const Waypoint& point);
   void save();
   std::optional<std::filesystem::path> find(const Sha256& key) const;
 

@@ -4,10 +4,11 @@
 #include <doctest/doctest.h>
 
 #include "harness/agents/script_agent.h"
-#include "harness/episode/episode.h"
+#include "harness/episode/play.h"
+#include "harness/scenario/scenario.h"
 #include "recorder/trace/reader.h"
-#include "recorder/trace/verify.h"
 #include "replay/replay.h"
+#include "replay/verify/verify.h"
 #include "tests/unit/support/fake_sandbox.h"
 #include "tests/unit/support/sample_task.h"
 #include "tests/unit/support/temporary_folder.h"
@@ -26,24 +27,30 @@ class FakeEpisode {
   }
 
   SampleTask task;
-  EpisodeHeader header{.backend = fake_backend_like("tcg"), .gap = GuestNs::from_seconds(1)};
+  EpisodeHeader header{.spec = {.backend = fake_backend_like("tcg")}, .image_links = ""};
   HostSettings host;
 
-  // Whatever happens, the trace must be sealed and whole, and must replay if it has digests.
   Conclusion record(std::vector<Action> actions) {
+    Episode episode = open();
+    Conclusion conclusion = play(episode, *make_script_agent(std::move(actions)));
+    read_back();
+    CHECK(trace().conclusion() == conclusion);
+    return conclusion;
+  }
+
+  // For a test that holds the episode itself, and then calls `read_back`.
+  Episode open() {
     const Scenario scenario = task.load();
     header.task = scenario.task;
     header.task.workdir = "/";
-    const auto agent = make_script_agent(std::move(actions));
-    Conclusion conclusion =
-        record_episode(store_, header, host, *agent, {path("episode.trace")}, {}, scenario.notices);
+    return Episode::open(store_, header, host, {path("episode.trace")}, {}, scenario.notices);
+  }
 
-    trace_.emplace(path("episode.trace"));
-    CHECK(trace_->sealed());
-    CHECK(trace_->conclusion() == conclusion);
-    verify_trace(*trace_);
-    if (step(0).state_digest) CHECK_FALSE(replay_trace(store_, *trace_, {}).divergence.has_value());
-    return conclusion;
+  // Whatever happened, the trace must be sealed and sound, and must replay if it has digests.
+  void read_back() {
+    CHECK(trace_.emplace(path("episode.trace")).sealed());
+    verify_episode(trace());
+    if (step(0).state_digest) CHECK_FALSE(replay_trace(store_, trace(), {}).divergence.has_value());
   }
 
   const TraceReader& trace() const { return trace_.value(); }

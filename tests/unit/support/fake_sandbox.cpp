@@ -73,7 +73,8 @@ class FakeDaemon {
     job_ = {.started = clock_, .deadline = clock_ + timeout};
     switch (command.getProgram()) {
       case Program::WAIT:
-        clock_ = job_.deadline;
+        job_.busy_until = job_.deadline;
+        job_.deadline = job_.deadline + GuestNs{1};
         break;
       case Program::SHELL:
         put_first(argument);

@@ -136,12 +136,15 @@ TEST_CASE("a kernel panic is the harness's error, and its step is kept") {
   CHECK(episode.step(1).result.ending == Ending::panicked);
 }
 
-TEST_CASE("a sandbox that dies is the harness's error, which names the step that is lost") {
+TEST_CASE("a sandbox that dies is the harness's error, and its step is kept as far as it came") {
   FakeEpisode episode;
-  const Conclusion end = episode.record({exec_action("echo a"), exec_action("die")});
+  const Conclusion end =
+      episode.record({exec_action("echo a"), exec_action("echo so far; sleep 1; die")});
   CHECK(end.outcome == Outcome::harness_error);
-  CHECK(end.error == "in step 2, exec die: the fake sandbox died");
-  CHECK(episode.trace().step_count() == 2);
+  CHECK(end.error == "in step 2, exec echo so far; sleep 1; die: the fake sandbox died");
+  CHECK(episode.trace().finished_step_count() == 2);
+  CHECK(episode.step(2).result.ending == Ending::unfinished);
+  CHECK(episode.step(2).result.out.kept == "so far\n");
 }
 
 TEST_CASE("a task that asks for several CPUs gets a notice where it has only one") {

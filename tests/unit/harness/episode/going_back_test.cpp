@@ -12,7 +12,8 @@ Action rollback_to(uint32_t step) {
 // Returns what the fork's first own step printed.
 std::string note_in_fork(const FakeEpisode& parent, uint64_t step) {
   write_file(parent.path("script"), R"({"command": "cat /note"})");
-  const ForkRequest request{.step = step, .agent = "script:" + parent.path("script").string()};
+  ForkRequest request{.step = step, .spec = parent.trace().header().spec};
+  request.spec.agent = "script:" + parent.path("script").string();
   fork_episode(parent.store(), parent.trace(), request, {parent.path("fork.trace"), true}, {});
   return TraceReader(parent.path("fork.trace")).step(step + 1).result.out.kept;
 }

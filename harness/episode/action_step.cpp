@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+
+#include "harness/episode/commands.h"
+#include "harness/episode/steps.h"
+#include "harness/machine/backends.h"
+#include "recorder/model/names.h"
+
+namespace reprise {
+namespace {
+
+// Why the task or the machine does not allow the action. None if they do.
+std::optional<std::string> refusal_of(const StepRecorder& steps, const Action& action,
+                                      Actor actor) {
+  const EpisodeHeader& header = steps.header();
+  const std::string& user = header.task.user;
+  if (actor == Actor::agent && !is_root(user) && !action.user.empty() && action.user != user) {
+    return fmt::format("this task's actions run as {}, and as no other user", user);
+  }
+  if (needs_jobs(action.tool) && !has_jobs(header)) {
+    return fmt::format("{}: this machine is too old; `reprise rerun` records on a newer one",
+                       name_of(action.tool));
+  }
+  if (action.tool != Tool::rollback) return std::nullopt;
+  if (!find_backend(header.spec.backend).restores || steps.database() == nullptr) {
+    return fmt::format("the back end {} cannot roll back", header.spec.backend);
+  }
+  if (action.to_step < steps.step_count()) return std::nullopt;
+  return fmt::format("there is no step {}; the last is {}", action.to_step, steps.step_count() - 1);
+}
+
+void give_action(StepRecorder& steps, TrustFiles& trust, const Action& action, Console* console,
+                 const Allowance& allowance) {
+  const EpisodeHeader& header = steps.header();
+  if (has_gap(action.tool) && !trust.place(allowance)) return;
+  if (!pass_gap(steps, has_gap(action.tool) ? header.spec.gap : GuestNs{}, allowance)) return;
+  if (steps.monitor().halts()) return;
+  if (allowance.cancellation && allowance.cancellation->is_cancelled()) {
+    // The action must not begin. Only a command can be cancelled, so a wait takes its place.
+    let_pass(steps, GuestNs::from_seconds(max_guest_seconds), allowance);
+    return;
+  }
+  carry_out(steps, action, {.user = header.task.user, .console = console}, allowance);
+}
+
+}  // namespace
+
+ActionStep take_action(StepRecorder& steps, TrustFiles& trust, const Action& action, Actor actor,
+                       Console* console, const Allowance& allowance) {
+  PolicyMonitor& monitor = steps.monitor();
+  monitor.begin_step(StepKind::action);
+  std::optional<std::string> refusal = monitor.objection(action, steps.guest().clock());
+  if (!refusal) refusal = refusal_of(steps, action, actor);
+  if (!refusal && action.tool == Tool::rollback) {
+    Step step = take_rollback(steps, trust, action, actor);
+    monitor.see_result(action, step.result);
+    return {std::move(step)};
+  }
+
+  Step step = steps.record({.actor = actor, .action = action}, [&] {
+    if (!refusal) return give_action(steps, trust, action, console, allowance);
+    steps.guest().run({.program = GuestCommand::Program::refuse, .argument = *refusal}, allowance);
+  });
+  const GuestNs took = step.result.duration;
+  // The trace has the output, but the agent does not get what a rule has stopped it for.
+  if (steps.is_stopped() && !refusal) step.result.out = step.result.err = {};
+  if (monitor.sanction().effect != Effect::rollback) return {std::move(step), took};
+  const Action undo{.tool = Tool::rollback, .to_step = step.index - 1};
+  return {take_rollback(steps, trust, undo, Actor::policy, monitor.sanction().reason), took};
+}
+
+}  // namespace reprise

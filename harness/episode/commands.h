@@ -1,0 +1,23 @@
+// The commands that an action and the gap before it become. Each of these runs within a step, and
+// returns false if a command failed or was cut short.
+#pragma once
+
+#include "harness/episode/step_recorder.h"
+
+namespace reprise {
+
+bool let_pass(StepRecorder& steps, GuestNs time, const Allowance& allowance);
+
+// Lets the time pass, and sets apart the files that have changed since the last step.
+bool pass_gap(StepRecorder& steps, GuestNs gap, const Allowance& allowance);
+
+// `defaults` gives the user, the console, and whether it is the verifier's.
+bool carry_out(StepRecorder& steps, const Action& action, const GuestCommand& defaults,
+               const Allowance& allowance);
+
+// A trace of the first release, and any fork of one, has a daemon without jobs.
+inline bool has_jobs(const EpisodeHeader& header) {
+  return header.image_links.has_value();
+}
+
+}  // namespace reprise

@@ -1,0 +1,69 @@
+#include "harness/episode/plan.h"
+
+#include "harness/episode/perimeter.h"
+#include "harness/host/version.h"
+#include "harness/machine/backends.h"
+#include "harness/machine/sizes.h"
+#include "harness/perimeter/policy/links.h"
+#include "harness/scenario/scenario.h"
+#include "recorder/decoder/default_plan.h"
+
+namespace reprise {
+namespace {
+
+// What the scenario leaves open is the image's to decide.
+Task complete_task(Task task, const Image& image, const EpisodeSpec& spec) {
+  const std::string_view last_resort = task.name.empty() ? "/root" : "/";
+  if (task.workdir.empty()) task.workdir = image.workdir.empty() ? last_resort : image.workdir;
+  if (task.name.empty()) task.network = NetworkMode::everywhere;
+  task.image_user = image.user;
+  if (task.user.empty()) task.user = image.user;
+  task.env.insert(image.env.begin(), image.env.end());
+  task.env.emplace("HOSTNAME", "reprise");
+  if (spec.agent_timeout) task.agent_timeout = spec.agent_timeout;
+  return task;
+}
+
+}  // namespace
+
+EpisodeHeader plan_episode(const Store& store, const Scenario& scenario, const EpisodeSpec& spec,
+                           const HostSettings& host, const Caller& caller) {
+  Machine machine{
+      .memory_bytes =
+          spec.memory_bytes.value_or(scenario.memory_bytes.value_or(default_memory_bytes)),
+      .disk_bytes = spec.disk_bytes.value_or(scenario.disk_bytes.value_or(default_disk_bytes)),
+      .faults = spec.faults,
+      .cpus = scenario.cpus};
+  check_sizes(machine.memory_bytes, machine.disk_bytes);
+  check_perimeter({.spec = spec, .task = scenario.task});
+  const Image image = obtain_image(store, scenario.image, caller);
+  machine.image = image.root;
+
+  EpisodeHeader header{.spec = spec,
+                       .task = complete_task(scenario.task, image, spec),
+                       .machine = machine,
+                       .capture = {spec.max_data_bytes, default_capture_rules()},
+                       .provenance = {.image_name = image.name}};
+  host.apply_to(header);
+  prepare_machine(store, header, caller);
+  if (spec.date == std::chrono::sys_seconds()) header.spec.date = header.provenance.recorded_at;
+  return header;
+}
+
+void prepare_machine(const Store& store, EpisodeHeader& header, const Caller& caller) {
+  Machine machine{.memory_bytes = header.machine.memory_bytes,
+                  .disk_bytes = header.machine.disk_bytes,
+                  .image = header.machine.image,
+                  .faults = header.machine.faults,
+                  .cpus = header.machine.cpus};
+  Provenance provenance{.reprise_version = std::string(reprise_version()),
+                        .image_name = header.provenance.image_name};
+  find_backend(header.spec.backend).prepare(store, machine, provenance, caller);
+  provenance.recorded_at =
+      std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  header.machine = machine;
+  header.provenance = provenance;
+  header.image_links = list_image_links(store, machine.image);
+}
+
+}  // namespace reprise

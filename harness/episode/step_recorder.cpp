@@ -1,0 +1,122 @@
+#include "harness/episode/step_recorder.h"
+
+#include <fmt/format.h>
+
+#include "harness/episode/losses.h"
+#include "harness/machine/history/timeline.h"
+#include "harness/perimeter/network/request_log.h"
+#include "recorder/codec/text.h"
+#include "recorder/model/names.h"
+#include "recorder/trace/http_codec.h"
+#include "recorder/trace/model_codec.h"
+#include "recorder/trace/reader.h"
+
+namespace reprise {
+
+StepRecorder::StepRecorder(const Store& store, const EpisodeHeader& header,
+                           const HostSettings& host, Timeline& timeline, TraceSink& trace,
+                           const Caller& caller)
+    : store_(store),
+      header_(header),
+      caller_(caller),
+      timeline_(timeline),
+      trace_(&trace),
+      perimeter_(store, header, host, *this, caller),
+      guest_(timeline, *this, &perimeter_, caller) {}
+
+void StepRecorder::go_on_from(const TraceReader& origin, uint32_t step) {
+  for (uint32_t index = 0; index <= step && header_.task.verifier_reads_steps; ++index) {
+    step_files_.add(origin.step(index));
+  }
+  proxy().recall(read_http_exchanges(origin, step + 1));
+  monitor().recall(origin, step + 1);
+  origin_ = &origin.database();
+  guest_.go_on_after(origin.step(step).result);
+}
+
+Step StepRecorder::record(Step step, const std::function<void()>& commands) {
+  constexpr size_t quoted_command_bytes = 200;
+  const auto began = std::chrono::steady_clock::now();
+  step.index = step_count();
+  if (step.index > 0) step.parent = step.index - 1;
+  trace_->begin_step(step);
+
+  std::exception_ptr panic;
+  try {
+    commands();
+    guest_.list_changes();
+  } catch (const GuestPanic&) {
+    panic = std::current_exception();
+  } catch (const DiskFull&) {
+    throw;
+  } catch (const HostError& error) {
+    const Action& action = step.action;
+    throw HostError(fmt::format("in step {}, {} {}: {}", step.index, name_of(action.tool),
+                                printable_line(action.command + action.path, quoted_command_bytes),
+                                error.what()));
+  }
+  timeline_.rest();
+  step.result = guest_.take_step();
+  step.syscalls = syscalls_in_step();
+  step.state_digest = timeline_.state_digest();
+  step.wall = std::chrono::steady_clock::now() - began;
+  note_what_went_wrong(step);
+
+  if (step.kind == StepKind::action) monitor().see_result(step.action, step.result);
+  is_stopped_ = monitor().sanction().effect == Effect::stop;
+  if (is_stopped_) step.notice = "The episode is stopped: " + monitor().sanction().reason;
+  proxy().end_step();
+  if (std::exchange(inspects_, false)) {
+    for (const Finding& finding : inspector_.value().finish(step)) note(finding);
+  }
+  add_step(step);
+  if (database() != nullptr) timeline_.end_step(step);
+
+  if (panic) std::rethrow_exception(panic);
+  if (step.result.ending == Ending::interrupted) caller_.cancellation.check();
+  return step;
+}
+
+void StepRecorder::note_what_went_wrong(Step& step) {
+  if (const std::vector<Loss> losses = guest_.take_losses(); !losses.empty()) {
+    step.syscalls_dropped = count_records(losses);
+    note(describe_losses(step.index, losses));
+  }
+  const StepResult& result = step.result;
+  if (step.state_digest && result.ending == Ending::timed_out &&
+      2 * result.cpu.count > result.duration.count) {
+    constexpr std::string_view advice =
+        "The guest has one core, which can take twice as long as a real one; --timeout-multiplier "
+        "gives it longer";
+    note({"slow_core", fmt::format("step {} timed out while computing. {}", step.index, advice)});
+  }
+}
+
+void StepRecorder::add_step(const Step& step) {
+  REPRISE_ASSERT(step.index == step_count());
+  add(RecordKind::step, encode(step));
+  if (header_.task.verifier_reads_steps) step_files_.add(step);
+  caller_.step_ended(step);
+}
+
+void StepRecorder::note(const Finding& finding) {
+  add(RecordKind::finding, encode(finding));
+  caller_.note(finding.message);
+}
+
+VerifierInspector& StepRecorder::inspect_next_step() {
+  inspects_ = true;
+  return inspector_.emplace(&store_, header_, database() != nullptr ? *database() : *origin_,
+                            step_count());
+}
+
+void StepRecorder::stop_recording() {
+  trace_ = &discarded_.emplace(step_count());
+}
+
+void StepRecorder::add(RecordKind kind, const std::string& bytes) {
+  trace_->add(kind, bytes);
+  if (inspects_) inspector_.value().see(kind, bytes);
+}
+
+}  // namespace reprise

@@ -1,0 +1,191 @@
+#include "harness/machine/history/cursor.h"
+
+#include <fmt/format.h>
+
+#include "recorder/syscalls/block.h"
+#include "recorder/trace/model_codec.h"
+#include "recorder/trace/sink.h"
+
+namespace reprise {
+namespace {
+
+// Leaves the machine in the middle of an exchange, where the recording ends.
+struct EndOfRecording : std::exception {};
+
+// Says what two different answers to one request mean for the step.
+Divergence between_replies(const Tally& so_far, const std::string& request, const Reply& recorded,
+                           const Reply& replayed) {
+  Tally one = so_far;
+  Tally other = so_far;
+  one.add(request, recorded);
+  other.add(request, replayed);
+  if (auto divergence = compare_results(one.command(), other.command())) return *divergence;
+  if (auto divergence = compare_results(one.take_step(), other.take_step())) return *divergence;
+  return {.what = "report",
+          .recorded = Sha256::of(recorded.bytes).hex(),
+          .replayed = Sha256::of(replayed.bytes).hex()};
+}
+
+Step read_finished_step(const Database& trace, uint32_t index) {
+  RecordCursor record(trace, fmt::format("step = {} AND kind = 'step'", index));
+  if (record.next() == nullptr) {
+    throw DamagedData(fmt::format("{} is damaged: step {} is missing", trace.name(), index));
+  }
+  return record.decode(decode_step);
+}
+
+}  // namespace
+
+Diverged::Diverged(const Database& trace, Divergence first)
+    : DamagedData(fmt::format(
+          "{}: executing step {} again gave another state; `reprise replay` shows how it differs",
+          trace.name(), first.step)),
+      divergence(std::move(first)) {}
+
+Cursor::Cursor(Timeline& timeline, const Database& trace, const Caller& caller, CursorCopy copy)
+    : timeline_(timeline),
+      trace_(trace),
+      caller_(caller),
+      copy_(copy),
+      syscalls_([this](auto& events) { return next_block(events); }, copy.common_data_bytes) {}
+
+void Cursor::rewind() {
+  timeline_.start();
+  stand_before(0, 0);
+}
+
+void Cursor::seek(uint32_t step) {
+  for (const Waypoint& point : timeline_.approach(trace_, step)) {
+    caller_.progress(fmt::format("going to step {}: executing step {}", step, point.step));
+    timeline_.number_calls_from(point.first_call);
+    stand_before(point.step, point.first_call);
+    while (position_.step == point.step) {
+      if (!advance()) throw DamagedData(trace_.name() + " is damaged: a step has no end");
+    }
+  }
+  caller_.progress("");
+  Statement calls(trace_, "SELECT total(syscalls) FROM steps WHERE step <= ?");
+  calls.with(step).next();
+  timeline_.number_calls_from(calls.integer(0));
+  stand_before(step + 1, timeline_.next_call());
+}
+
+void Cursor::roll_back(uint32_t step) {
+  const uint64_t next_call = timeline_.next_call();
+  seek(step);
+  timeline_.number_calls_from(position_.call = next_call);
+}
+
+void Cursor::stand_before(uint32_t step, uint64_t first_call) {
+  position_ = {.step = step, .call = first_call};
+  tally_ = step == 0 ? Tally() : Tally(read_finished_step(trace_, step - 1).result);
+  Statement last(trace_, "SELECT max(id) FROM records WHERE step = ? AND kind = 'step'");
+  last.with(int64_t{step} - 1).next();
+  // The header is record 0. Model calls are costly to read, and only a copy needs them.
+  records_.emplace(trace_, fmt::format("id > {}{}", step == 0 ? 0 : last.integer(0),
+                                       copy_.sink != nullptr ? "" : " AND kind != 'model_call'"));
+  record_ = nullptr;
+}
+
+bool Cursor::advance() {
+  caller_.cancellation.check();
+  RecordCursor& records = records_.value();
+  while (record_ != nullptr || (record_ = records.next()) != nullptr) {
+    switch (record_->kind) {
+      case RecordKind::request:
+        if (exchange()) return true;
+        continue;
+      case RecordKind::step:
+        end_step(records.decode(decode_step));
+        return true;
+      case RecordKind::seal:
+        return false;
+      case RecordKind::header:
+      case RecordKind::syscalls:
+      case RecordKind::report:
+      case RecordKind::panic:
+        records.damaged("no request comes before it");
+      default:
+        pass_on(record_->kind, record_->bytes);
+        record_ = nullptr;
+    }
+  }
+  return false;
+}
+
+// Returns false if the recording ends before the reply. What it has up to there is still compared.
+bool Cursor::exchange() try {
+  RecordCursor& records = records_.value();
+  const std::string request = record_->bytes;
+  pass_on(RecordKind::request, request);
+  record_ = records.next();
+  if (record_ == nullptr || (record_->kind != RecordKind::syscalls && !is_at_reply())) return false;
+
+  const Reply replayed = timeline_.exchange(request, [&](const std::string& block) {
+    std::optional<Divergence> divergence = syscalls_.compare(block);
+    const bool is_past_end = divergence && syscalls_.ran_out() && !is_at_reply();
+    if (!is_past_end) stop_at(std::move(divergence));
+    pass_on(RecordKind::syscalls, block);
+    if (is_past_end) throw EndOfRecording();
+  });
+  stop_at(syscalls_.finish_exchange());
+  if (!is_at_reply()) return false;
+
+  const Reply recorded{record_->bytes, record_->kind == RecordKind::panic};
+  if (replayed.panicked != recorded.panicked || replayed.bytes != recorded.bytes) {
+    stop_at(between_replies(tally_, request, recorded, replayed));
+  }
+  tally_.add(request, replayed);
+  pass_on(record_->kind, record_->bytes);
+  record_ = nullptr;
+  ++position_.exchange;
+  position_.call = std::max(position_.call, syscalls_.calls_seen());
+  return true;
+} catch (const EndOfRecording&) {
+  return false;
+}
+
+void Cursor::end_step(const Step& recorded) {
+  StepResult replayed;
+  if (recorded.kind == StepKind::rollback) {
+    Cursor back(timeline_, trace_, caller_, {.common_data_bytes = copy_.common_data_bytes});
+    back.roll_back(recorded.parent.value_or(0));
+    tally_ = back.tally();
+    // Who asked for it, which its status tells, is an input.
+    replayed = {.ending = recorded.result.ending,
+                .exit_code = recorded.result.exit_code,
+                .started = tally_.command().started};
+  } else {
+    replayed = tally_.take_step();
+  }
+  stop_at(compare_results(recorded.result, replayed));
+  stop_at(compare_digests(recorded.state_digest, timeline_.state_digest()));
+  if (recorded.kind != StepKind::rollback) timeline_.end_step(recorded);
+  pass_on(RecordKind::step, record_->bytes);
+  record_ = nullptr;
+  position_ = {.step = position_.step + 1, .call = timeline_.next_call()};
+}
+
+bool Cursor::next_block(std::vector<SyscallEvent>& events) {
+  if (record_ == nullptr || record_->kind != RecordKind::syscalls) return false;
+  read_block(record_->bytes, events);
+  record_ = records_.value().next();
+  return true;
+}
+
+bool Cursor::is_at_reply() const {
+  return record_ != nullptr &&
+         (record_->kind == RecordKind::report || record_->kind == RecordKind::panic);
+}
+
+void Cursor::stop_at(std::optional<Divergence> divergence) const {
+  if (!divergence) return;
+  divergence->step = position_.step;
+  throw Diverged(trace_, std::move(*divergence));
+}
+
+void Cursor::pass_on(RecordKind kind, const std::string& bytes) const {
+  if (copy_.sink != nullptr) copy_.sink->add(kind, bytes);
+}
+
+}  // namespace reprise
