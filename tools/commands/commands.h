@@ -35,6 +35,7 @@ void declare_view(Command& reprise);
 
 // What a worker does for the command of that name.
 struct Work;
+extern const Work regrade_work;
 extern const Work replay_work;
 extern const Work verify_work;
 

@@ -14,8 +14,8 @@
 namespace reprise {
 
 ExitStatus be_worker() {
-  const std::array works{&audit_work,          &replay_work, &rerun_work,
-                         &scenario_check_work, &trial_work,  &verify_work};
+  const std::array works{&audit_work,          &regrade_work, &replay_work, &rerun_work,
+                         &scenario_check_work, &trial_work,   &verify_work};
   const WorkData assignment = read_assignment();
   const Caller caller{.note = print_error};
   cancel_on_signals(caller.cancellation);

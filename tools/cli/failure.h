@@ -1,2 +1,0 @@
-#pragma once
-#include "harness/batch/failure.h"
