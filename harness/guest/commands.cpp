@@ -238,7 +238,8 @@ class SendKeys final : public Command {
 
 // Most episodes start by placing a working directory that the image has. That needs no process.
 bool is_done_already(const Platform& platform, const Invocation& invocation) {
-  if (invocation.program != Program::PLACE || !S_ISDIR(invocation.mode) || invocation.as_verifier) {
+  if (invocation.program != Program::PLACE || !S_ISDIR(invocation.mode) || invocation.as_verifier ||
+      invocation.names_file) {
     return false;
   }
   const std::string& path = invocation.argument;

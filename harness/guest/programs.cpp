@@ -127,8 +127,9 @@ int copy_in(const fs::path& path, uint32_t mode, const Descriptor& path_socket) 
     return fs::filesystem_error("copy", path, std::make_error_code(cause));
   };
   if (fs::is_directory(S_ISLNK(mode) ? fs::symlink_status(path) : fs::status(path))) {
-    if (S_ISDIR(mode)) return 0;
-    throw refusal(std::errc::is_a_directory);
+    if (!S_ISDIR(mode)) throw refusal(std::errc::is_a_directory);
+    const NamedFile told(path, path_socket);
+    return 0;
   }
   if (S_ISDIR(mode) && fs::exists(path)) throw refusal(std::errc::not_a_directory);
   if (!S_ISDIR(mode) && !path.has_filename()) throw refusal(std::errc::is_a_directory);

@@ -205,7 +205,8 @@ struct Progress {
   realPath @10 :Data;
   # Where links lead the `argument` of readFile, writeFile, listDirectory or bundle. One report has
   # it. The program has touched nothing yet, and waits for the next request, which may be `cancel`.
-  # A `place` follows no link at the path's end, and reports nothing if it has nothing to do.
+  # A `place` with `namesFile` has it unless it fails first. It follows a link at the path's end
+  # only to a folder that it is to make.
 
   missingNames @11 :UInt32;  # how many names at the end of `realPath` do not exist
 
