@@ -5,8 +5,8 @@
 
 #include "harness/agents/step_text.h"
 #include "harness/episode/budget.h"
-#include "harness/episode/episode.h"
 #include "harness/episode/plan.h"
+#include "harness/episode/play.h"
 #include "harness/store/store.h"
 #include "tools/cli/episode_options.h"
 #include "tools/cli/terminal.h"
@@ -53,16 +53,13 @@ LastCall take_calls(Episode& episode, McpServer& server, const AgentView& view) 
 Conclusion serve_calls(Episode& episode, McpServer& server, const std::string& client,
                        const AgentView& view) {
   LastCall last;
-  try {
-    server.hide_status("setting up the task");
-    episode.set_up();
+  server.hide_status("setting up the task");
+  Conclusion conclusion = drive(episode, [&] {
     episode.record(Message{Role::system, "The MCP client is " + client});
     last = take_calls(episode, server, view);
-  } catch (const std::exception&) {
-    return episode.abort(std::current_exception());
-  }
-  server.hide_status("checking the work");
-  Conclusion conclusion = episode.finish(last.end_reason);
+    server.hide_status("checking the work");
+    return last.end_reason;
+  });
   if (last.call) server.answer(*last.call, last.text + over_text(conclusion), last.failed);
   return conclusion;
 }

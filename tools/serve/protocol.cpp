@@ -62,13 +62,22 @@ RpcError current_rpc_error() {
   try {
     throw;
   } catch (const Interrupted&) {
-    return {RpcCode::cancelled, "the episode was cancelled"};
+    return episode_cancelled_error();
   } catch (const std::exception&) {
     const Failure failure = current_failure();
     if (failure.status == ExitStatus::bad_input) return {RpcCode::bad_input, failure.message};
     if (failure.status == ExitStatus::no) return {RpcCode::damaged_trace, failure.message};
     return {RpcCode::host_failure, failure.message};
   }
+}
+
+RpcError episode_cancelled_error(nlohmann::ordered_json ending) {
+  return {RpcCode::cancelled, "the episode was cancelled", std::move(ending)};
+}
+
+Conclusion harness_failure(std::string cause) {
+  return {
+      .outcome = Outcome::harness_error, .end_reason = "harness_error", .error = std::move(cause)};
 }
 
 nlohmann::ordered_json conclusion_json(const Conclusion& conclusion) {

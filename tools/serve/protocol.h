@@ -46,6 +46,11 @@ class RpcParams {
 // For the exception that is being handled.
 RpcError current_rpc_error();
 
+RpcError episode_cancelled_error(nlohmann::ordered_json ending = nullptr);
+
+// Of an episode that failed without a trace to seal.
+Conclusion harness_failure(std::string cause);
+
 nlohmann::ordered_json conclusion_json(const Conclusion& conclusion);
 
 // The parameters of `ended`. There is no trace if none was sealed.

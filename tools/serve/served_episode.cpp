@@ -8,7 +8,7 @@
 #include "recorder/model/names.h"
 #include "recorder/output/json_text.h"
 #include "recorder/system/errors.h"
-#include "replay/inspect/bundle.h"
+#include "replay/inspect/copy_out.h"
 #include "tools/serve/host_files.h"
 
 namespace reprise {
@@ -46,7 +46,7 @@ Action copy_in_action(RpcParams& params, const std::filesystem::path& workdir) {
 
 nlohmann::ordered_json write_bundle(const Step& step, const std::filesystem::path& destination,
                                     bool force) {
-  const Bundle bundle(step.result.out.kept);
+  const Bundle bundle = bundle_of(step);
   if (!bundle.empty()) bundle.write(destination, force);
   auto skipped = nlohmann::ordered_json::array();
   for (const auto& [path, reason] : bundle.skipped()) {
@@ -73,8 +73,7 @@ ServedEpisode::ServedEpisode(const Store& store, std::string_view method, RpcPar
         return open(store, std::move(params), caller);
       }()) {}
 
-nlohmann::ordered_json ServedEpisode::set_up() {
-  opened_.episode.set_up();
+nlohmann::ordered_json ServedEpisode::description() const {
   const EpisodeHeader& header = opened_.episode.header();
   return {{"trace", trace_path()},
           {"step", opened_.episode.step_count() - 1},
@@ -162,11 +161,8 @@ nlohmann::ordered_json ServedEpisode::copy_out(RpcParams params, const StepOptio
   });
   const Step step = take_step(action, options);
   nlohmann::ordered_json result = step_result(step);
-  result["copied"] = nullptr;
-  const bool has_bundle = step.action.tool == Tool::copy_out &&
-                          step.result.ending == Ending::exited && step.result.exit_code == 0;
   try {
-    if (has_bundle) result["copied"] = write_bundle(step, destination, force);
+    result["copied"] = write_bundle(step, destination, force);
   } catch (const std::exception&) {
     const RpcError error = current_rpc_error();
     throw RpcError(error.code(), error.what(), {{"step", result}});

@@ -9,7 +9,7 @@ namespace reprise {
 bool is_episode_method(std::string_view method);
 
 // An RpcError from here refuses one request, and the episode goes on. After any other exception,
-// the holder calls `abort`.
+// the holder aborts the episode.
 class ServedEpisode {
  public:
   // The method is `open` or `resume`.
@@ -17,20 +17,18 @@ class ServedEpisode {
   ServedEpisode(const ServedEpisode&) = delete;
   ServedEpisode& operator=(const ServedEpisode&) = delete;
 
+  Episode& episode() { return opened_.episode; }
   std::string trace_path() const { return opened_.trace; }
 
-  // Gives the result of `open` or `resume`.
-  nlohmann::ordered_json set_up();
+  // The result of `open` or `resume`, once the episode is set up.
+  nlohmann::ordered_json description() const;
 
   // Any method but `seal`.
   nlohmann::ordered_json perform(const std::string& method, RpcParams params,
                                  const Cancellation& cancellation);
 
-  // The method `seal` is these two in turn.
+  // Checks the parameters of `seal`. The holder then finishes the episode.
   std::string end_reason_for_seal(RpcParams params);
-  Conclusion finish(const std::string& end_reason) { return opened_.episode.finish(end_reason); }
-
-  Conclusion abort(const std::exception_ptr& failure) { return opened_.episode.abort(failure); }
 
  private:
   void note_end_reason();

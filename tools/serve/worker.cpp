@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "harness/episode/play.h"
 #include "harness/host/handoff.h"
 #include "harness/store/store.h"
 #include "tools/rpc/link.h"
@@ -10,6 +11,12 @@
 
 namespace reprise {
 namespace {
+
+// For the request during which an episode was aborted.
+RpcError abort_error(const Conclusion& conclusion) {
+  if (conclusion.outcome == Outcome::interrupted) return episode_cancelled_error();
+  return {RpcCode::host_failure, conclusion.error};
+}
 
 class EpisodeWorker {
  public:
@@ -29,7 +36,7 @@ class EpisodeWorker {
     Cancellation cancellation;
   };
 
-  Conclusion hold(ServedEpisode& episode);
+  std::string answer_until_seal(ServedEpisode& served);
   RpcParams await_request();
   void answer(const std::string& line);
   void receive(RpcRequest request);
@@ -46,9 +53,8 @@ class EpisodeWorker {
                              progress_ = text;
                            }};
   Handoff<Received> inbox_;
-  Received current_;                 // its id is empty once it is answered
-  std::optional<RpcError> failure_;  // that ended the episode
-  Cancellation latest_;              // of the request last received; the link's thread has it
+  Received current_;     // its id is empty once it is answered
+  Cancellation latest_;  // of the request last received; the link's thread has it
   std::mutex progress_mutex_;
   std::string progress_;  // not yet reported
   RpcLink link_;          // last, so that its thread ends first
@@ -57,53 +63,42 @@ class EpisodeWorker {
 void EpisodeWorker::run() {
   std::optional<std::string> trace;
   Conclusion conclusion;
+  std::optional<RpcError> failure;
   try {
     RpcParams params = await_request();
     const Store store(Store::default_root());
-    ServedEpisode episode(store, current_.request.method, std::move(params), caller_);
-    conclusion = hold(episode);
-    trace = episode.trace_path();
+    ServedEpisode served(store, current_.request.method, std::move(params), caller_);
+    conclusion = drive(served.episode(), [&] { return answer_until_seal(served); });
+    trace = served.trace_path();
+    if (current_.request.method != "seal") failure = abort_error(conclusion);
   } catch (const std::exception&) {
-    failure_ = current_rpc_error();
-    conclusion = {.outcome = Outcome::interrupted, .end_reason = "interrupted"};
-    if (failure_->code() != RpcCode::cancelled) {
-      conclusion = {.outcome = Outcome::harness_error,
-                    .end_reason = "harness_error",
-                    .error = failure_->what()};
-    }
+    failure = current_rpc_error();
+    conclusion = failure->code() == RpcCode::cancelled
+                     ? Conclusion{.outcome = Outcome::interrupted, .end_reason = "interrupted"}
+                     : harness_failure(failure->what());
   }
   const nlohmann::ordered_json ending = ending_json(name_, trace, conclusion);
   link_.send(notification_line(ended_method, ending));
   if (const RpcId& id = current_.request.id; !id.empty()) {
-    answer(failure_ ? error_line(id, {failure_->code(), failure_->what(), ending})
-                    : result_line(id, ending));
+    answer(failure ? error_line(id, {failure->code(), failure->what(), ending})
+                   : result_line(id, ending));
   }
 }
 
-// From the set-up to the seal.
-Conclusion EpisodeWorker::hold(ServedEpisode& episode) {
-  std::optional<std::string> end_reason;
-  try {
-    answer(result_line(current_.request.id, episode.set_up()));
-    while (!end_reason) {
-      RpcParams params = await_request();
-      const auto& [request, cancellation] = current_;
-      try {
-        if (request.method == "seal") {
-          end_reason = episode.end_reason_for_seal(std::move(params));
-        } else {
-          answer(result_line(request.id,
-                             episode.perform(request.method, std::move(params), cancellation)));
-        }
-      } catch (const RpcError& refusal) {
-        answer(error_line(request.id, refusal));
-      }
+// Gives the end_reason, and leaves the request `seal` open.
+std::string EpisodeWorker::answer_until_seal(ServedEpisode& served) {
+  answer(result_line(current_.request.id, served.description()));
+  while (true) {
+    RpcParams params = await_request();
+    const auto& [request, cancellation] = current_;
+    try {
+      if (request.method == "seal") return served.end_reason_for_seal(std::move(params));
+      answer(
+          result_line(request.id, served.perform(request.method, std::move(params), cancellation)));
+    } catch (const RpcError& refusal) {
+      answer(error_line(request.id, refusal));
     }
-  } catch (const std::exception&) {
-    failure_ = current_rpc_error();
-    return episode.abort(std::current_exception());
   }
-  return episode.finish(*end_reason);
 }
 
 RpcParams EpisodeWorker::await_request() {

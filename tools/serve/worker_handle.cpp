@@ -117,12 +117,10 @@ nlohmann::ordered_json WorkerHandle::reap() {
         WIFSIGNALED(status)
             ? fmt::format("the episode's process died of signal {}", WTERMSIG(status))
             : "the episode's process exited without sealing its trace";
-    ending_ = ending_json(
-        episode_, std::nullopt,
-        {.outcome = Outcome::harness_error, .end_reason = "harness_error", .error = cause});
+    ending_ = ending_json(episode_, std::nullopt, harness_failure(cause));
     failure.emplace(RpcCode::host_failure, cause, ending_);
   } else if (cancelled_) {
-    failure.emplace(RpcCode::cancelled, "the episode was cancelled", ending_);
+    failure = episode_cancelled_error(ending_);
   }
 
   to_client_(notification_line(ended_method, ending_));

@@ -11,7 +11,7 @@ import pytest
 from driver import BINARY, HANG_SECONDS, wait_until
 from manual import code_blocks
 from model_server import KEY, isolate
-from puppet import process_status
+from puppet import children_of, process_status
 from rpc_client import RpcClient, connect, request
 from tiny_scenario import INSTRUCTION, SOLUTION, tiny_scenario
 
@@ -38,13 +38,8 @@ def get_into_step(client, name):
     return sent
 
 
-def children(pid):
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return [int(child) for path in lists for child in path.read_text().split()]
-
-
 def descendants(pid):
-    return [one for child in children(pid) for one in (child, *descendants(child))]
+    return [one for child in children_of(pid) for one in (child, *descendants(child))]
 
 
 def test_the_example_of_the_manual_runs(reprise):
@@ -79,7 +74,7 @@ def test_an_episode_with_jobs_copies_and_a_cancelled_step(reprise, tmp_path, bac
         assert call("act", command=f"echo {KEY}")["stdout"] == "[redacted]\n"
 
         waiter = "until [ -e /go ]; do sleep 0.1; done; echo went; exit 3"
-        job = call("start_job", command=waiter)["index"]
+        job = call("start_job", command=waiter)["job"]
         assert call("poll_job", job=job)["ending"] == "running"
         call("write_file", path="/go", content="")
         ended = call("poll_job", job=job, wait_sec=600)
@@ -92,8 +87,8 @@ def test_an_episode_with_jobs_copies_and_a_cancelled_step(reprise, tmp_path, bac
         assert call("copy_out", path="/new/folder", destination="out")["copied"]["files"] == 2
         taken = client.fail("copy_out", episode="a", path="/go", destination="out/run")
         assert taken["code"] == BAD_INPUT
-        missing = call("copy_out", path="/missing", destination="missing")
-        assert missing["exit_code"] != 0 and missing["copied"] is None
+        missing = client.fail("copy_out", episode="a", path="/missing", destination="missing")
+        assert (missing["code"], missing["data"]["step"]["tool"]) == (BAD_INPUT, "copy_out")
 
         running = get_into_step(client, "a")
         dropped, kept = (client.send("exec", episode="a", command=c) for c in ("exit 9", SOLUTION))
@@ -109,7 +104,7 @@ def test_an_episode_with_jobs_copies_and_a_cancelled_step(reprise, tmp_path, bac
         assert (verdict["reward"], verdict["step"]["kind"]) == (1, "verifier")
         assert call("read_file", path="/logs/verifier/reward.txt")["stdout"] == "1\n"
         ending = call("seal", end_reason="submitted")
-        assert children(client.process.pid) == []
+        assert children_of(client.process.pid) == []
         assert client.notifications("ended") == [ending]
         late = client.fail("exec", episode="a", command="true")
         assert (late["code"], late["data"]) == (EPISODE_OVER, ending)
@@ -147,7 +142,7 @@ def test_rollback_without_checkpoints_budgets_and_resuming(reprise):
 def test_episodes_keep_out_of_each_others_way(reprise):
     with connect(reprise, "serve", "--max-episodes", 2) as client:
         open_episode(client, "doomed")
-        (doomed,) = children(client.process.pid)
+        (doomed,) = children_of(client.process.pid)
         open_episode(client, "other")
         assert client.fail("open", episode="third", trace="third.trace")["code"] == LIMIT
         assert client.fail("open", episode="other", trace="third.trace")["code"] == BAD_INPUT
