@@ -14,7 +14,8 @@ namespace {
 using Hosts = std::vector<std::string>;
 
 EpisodeHeader header_listing(const Hosts& hosts, NetworkMode user = NetworkMode::allowlist) {
-  return {.task = {.network = NetworkMode::everywhere, .allowed_hosts = hosts}, .network = user};
+  return {.spec = {.network = user},
+          .task = {.network = NetworkMode::everywhere, .allowed_hosts = hosts}};
 }
 
 Access access_to(const Hosts& hosts, NetworkMode user = NetworkMode::allowlist) {
@@ -136,7 +137,7 @@ TEST_CASE("the user's consent to a name covers its address only if no stranger c
 TEST_CASE("the narrower mode holds, even for a host that the user names") {
   const Hosts named{"a.example"};
   const auto refusal = [&](NetworkMode user, NetworkMode task, const char* host) {
-    const Access access({.task = {.network = task}, .network = user}, {}, named);
+    const Access access({.spec = {.network = user}, .task = {.network = task}}, {}, named);
     return access.refusal(host, 80).value_or("");
   };
   using enum NetworkMode;
