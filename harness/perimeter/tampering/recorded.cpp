@@ -98,9 +98,9 @@ bool VerifierInspector::is_verifiers_download(const HttpRequest& request, const 
 
 std::vector<Finding> find_tampering(const Store* store, const TraceReader& trace) {
   if (!trace.header().task.verifier) return {};
-  // A person's steps can follow the verifier's, and so can a client's.
+  // The steps of a person or a client can follow the verifier's, which is the task's last.
   Step verifier;
-  for (uint32_t end = trace.step_count(); end > 0 && verifier.kind != StepKind::verifier; --end) {
+  for (uint32_t end = trace.step_count(); end > 0 && verifier.actor != Actor::task; --end) {
     verifier = trace.step(end - 1);
   }
   if (verifier.kind != StepKind::verifier || verifier.result.ending == Ending::unfinished)
