@@ -34,7 +34,7 @@ HARNESS = [
     "harness/batch",
 ]
 # Lowest first. A layer may use those that come before it in any of these lists.
-STACKS = [[*RECORDER, *HARNESS, "replay", "tools"], [*RECORDER, "scoring", "tools"]]
+STACKS = [[*RECORDER, *HARNESS, "replay", "tools"], [*RECORDER, "scoring", "replay", "tools"]]
 
 INCLUDE = re.compile(r'^#include "([^"]+/[^"]+)"', re.MULTILINE)
 

@@ -11,14 +11,14 @@ def test_each_include_that_leads_up_or_sideways_is_named(tmp_path):
         "harness/store/images/a.cpp": "harness/host/process.h",
         "harness/store/b.h": "harness/store/images/a.h",
         "scoring/report/a.cpp": "recorder/trace/reader.h",
-        "tools/commands/a.cpp": "scoring/scores.h",
+        "replay/a.cpp": "scoring/scores.h",
     }
     refused = {
         "recorder/codec/a.h": "recorder/model/step.h",
         "harness/guest/a.cpp": "harness/host/process.h",
         "harness/unlisted/a.cpp": "recorder/system/errors.h",
         "scoring/b.cpp": "harness/host/json.h",
-        "replay/a.cpp": "scoring/scores.h",
+        "harness/batch/a.cpp": "scoring/scores.h",
         "replay/query/b.cpp": "tools/cli/terminal.h",
     }
     for name, header in (allowed | refused).items():

@@ -41,8 +41,9 @@ def helps_under(*command):
 @pytest.fixture(scope="module")
 def helps():
     found = dict(helps_under())
-    files = {f"reprise {path.stem}" for path in (ROOT / "tools/commands").glob("*.cpp")}
-    assert files < set(found), "each of these files is a command"
+    sources = "".join(path.read_text() for path in (ROOT / "tools/commands").glob("*.cpp"))
+    declared = re.findall(r'\breprise\s*\.subcommand\(\s*"([a-z-]+)"', sources)
+    assert sorted(declared) == sorted(subcommands_in(found["reprise"]))
     return found
 
 
