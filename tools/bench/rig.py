@@ -5,13 +5,15 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from bench.figures import MB, cpu_seconds, kilobytes
+
+Action = str | Mapping[str, object]  # a command, or a whole line of a script
 
 
 @dataclass
@@ -62,9 +64,10 @@ class Rig:
             sys.exit(f"benchmark: {command} failed")
         return json.loads(done.stdout)
 
-    def script(self, commands: list[str]) -> str:
+    def script(self, actions: Sequence[Action]) -> str:
         path = self.folder / "script.jsonl"
-        path.write_text("".join(json.dumps({"command": command}) + "\n" for command in commands))
+        lines = ({"command": one} if isinstance(one, str) else one for one in actions)
+        path.write_text("".join(json.dumps(line) + "\n" for line in lines))
         return f"script:{path}"
 
     @property
