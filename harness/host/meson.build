@@ -10,4 +10,4 @@ sources = files(
   'ssh_signature.cpp',
   'toml_table.cpp',
 )
-needs += [dependency('libcurl'), dependency('tomlplusplus', include_type: 'system'), json, threads]
+needs += [dependency('libcurl'), dependency('tomlplusplus', include_type: 'system'), json, re2, threads]

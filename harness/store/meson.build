@@ -31,4 +31,4 @@ sources = files(
   'user_namespace.cpp',
 )
 sources += embed.process('images/finish_base.sh')
-needs += [libarchive, re2]
+needs += [libarchive]
