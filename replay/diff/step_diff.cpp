@@ -74,7 +74,8 @@ auto essence(const Syscall& raw) {
 
 std::string call_line(char sign, const Syscall& call, const StepSyscalls& step) {
   return fmt::format("{}{}{}: {}\n", sign, printable_line(call.thread.comm),
-                     call.time < step.started ? gap_remark : "", call_text(DecodedCall(call)));
+                     call.step > 0 && call.time < step.started ? gap_remark : "",
+                     call_text(DecodedCall(call)));
 }
 
 std::string next_lines(char sign, const Syscall* call, StepSyscalls& step) {

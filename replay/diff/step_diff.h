@@ -21,7 +21,7 @@ std::vector<StepDifference> diff_results(const Step& first, const Step& second);
 
 struct StepSyscalls {
   SyscallCursor cursor;
-  GuestNs started;  // calls before this are the gap's
+  GuestNs started;  // calls before this are the gap's, unless the step is the set-up
 };
 
 // The first calls that differ in their thread's name, their name, their paths or their result.

@@ -4,12 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/agents/action_json.h"
-#include "harness/agents/step_json.h"
 #include "harness/agents/step_text.h"
 #include "harness/agents/tool_table.h"
 #include "recorder/model/action_text.h"
 #include "recorder/output/json_text.h"
-#include "recorder/output/outcome_name.h"
+#include "replay/report/episode_report.h"
 
 namespace reprise {
 namespace {
@@ -36,8 +35,8 @@ struct Prelude {
 };
 
 // What the call and its result do not say already.
-ordered_json step_extra(const Step& step) {
-  ordered_json facts = step_json(step);
+ordered_json step_extra(const TraceReader& trace, const Step& step) {
+  ordered_json facts = recorded_step_json(trace, step);
   for (const char* said : {"tool", "command", "keys", "path", "intent", "stdout", "stderr"}) {
     facts.erase(said);
   }
@@ -47,7 +46,7 @@ ordered_json step_extra(const Step& step) {
 class Trajectory {
  public:
   // `scripted` says that no model chose the actions.
-  explicit Trajectory(bool scripted) : scripted_(scripted) {}
+  Trajectory(const TraceReader& trace, bool scripted) : trace_(&trace), scripted_(scripted) {}
 
   void add(const Message& message) {
     if (message.role == Role::system || message.role == Role::user) {
@@ -84,7 +83,7 @@ class Trajectory {
                                     {"arguments", arguments_json(step.action)}});
     target["observation"]["results"].push_back({{"source_call_id", id},
                                                 {"content", step_text(step, {max_file_bytes})},
-                                                {"extra", step_extra(step)}});
+                                                {"extra", step_extra(*trace_, step)}});
   }
 
   // Only an agent calls tools in this format, so the step of anyone else is a message.
@@ -93,7 +92,7 @@ class Trajectory {
     ordered_json& target = begin(by_person ? "user" : "system");
     target["message"] = (by_person ? "$ " + action_text(step.action) + "\n" : "") +
                         step_text(step, {max_file_bytes});
-    target["extra"] = step_extra(step);
+    target["extra"] = step_extra(*trace_, step);
   }
 
   ordered_json take_steps() { return std::move(steps_); }
@@ -107,6 +106,7 @@ class Trajectory {
 
   ordered_json& reply() { return reply_is_open_ ? steps_.back() : begin("agent"); }
 
+  const TraceReader* trace_;
   bool scripted_;
   bool reply_is_open_ = false;
   ordered_json steps_ = ordered_json::array();
@@ -165,7 +165,7 @@ ordered_json atif_trajectory(const TraceReader& trace) {
   const EpisodeHeader& header = trace.header();
   const std::string kind = header.spec.agent.substr(0, header.spec.agent.find(':'));
   std::map<uint32_t, Prelude> preludes = preludes_of(trace);
-  Trajectory trajectory(kind == "script" || kind == "oracle");
+  Trajectory trajectory(trace, kind == "script" || kind == "oracle");
   if (!holds_instruction(preludes, header.task.instruction)) {
     trajectory.add(Message{Role::user, header.task.instruction});
   }
@@ -183,7 +183,7 @@ ordered_json atif_trajectory(const TraceReader& trace) {
     if (step.actor == Actor::agent) {
       trajectory.add(step);
     } else if (step.actor == Actor::task) {
-      episode[std::string(name_of(step.kind))] = step_json(step);
+      episode[std::string(name_of(step.kind))] = recorded_step_json(trace, step);
     } else {
       trajectory.add_as_message(step);
     }

@@ -44,7 +44,9 @@ class TimeAxis {
   GuestNs place(uint32_t step_index, GuestNs clock) const { return clock + step(step_index).shift; }
 
   // Whether a time on the axis, of something booked to that step, is before the step's action.
-  bool in_gap(uint32_t step_index, GuestNs time) const { return time < step(step_index).start; }
+  bool in_gap(uint32_t step_index, GuestNs time) const {
+    return step_index > 0 && step_index < steps_.size() && time < steps_[step_index].start;
+  }
 
   // In the order in which they began.
   void for_each_process(const std::function<void(const ProcessSpan&)>& visit) const;

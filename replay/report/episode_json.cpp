@@ -100,6 +100,7 @@ Json findings_json(const TraceReader& trace) {
 }
 
 uint64_t count_gap_syscalls(const TraceReader& trace, const Step& step) {
+  if (step.index == 0) return 0;  // nothing ran before the set-up
   SyscallCursor cursor = trace.syscalls(step.index);
   uint64_t count = 0;
   for (; count < step.syscalls; ++count) {
@@ -107,6 +108,12 @@ uint64_t count_gap_syscalls(const TraceReader& trace, const Step& step) {
     if (call == nullptr || call->time >= step.result.started) break;
   }
   return count;
+}
+
+Json recorded_step_json(const TraceReader& trace, const Step& step) {
+  Json object = step_json(step);
+  if (const uint64_t count = count_gap_syscalls(trace, step)) object["gap_syscalls"] = count;
+  return object;
 }
 
 void write_episode_json(const TraceReader& trace, const TextSink& write,
@@ -125,8 +132,7 @@ void write_episode_json(const TraceReader& trace, const TextSink& write,
   for (uint32_t index = 0; index < trace.step_count(); ++index) {
     if (only_step && index != *only_step) continue;
     const Step step = trace.step(index);
-    Json object = step_json(step);
-    object["gap_syscalls"] = count_gap_syscalls(trace, step);
+    Json object = recorded_step_json(trace, step);
     if (step.actor == Actor::task) {
       facts[std::string(name_of(step.kind))] = std::move(object);
     } else {

@@ -37,6 +37,9 @@ nlohmann::ordered_json findings_json(const TraceReader& trace);
 // How many of the step's syscalls began in the gap before its action.
 uint64_t count_gap_syscalls(const TraceReader& trace, const Step& step);
 
+// The step's JSON, with that count unless it is 0.
+nlohmann::ordered_json recorded_step_json(const TraceReader& trace, const Step& step);
+
 // Over all model calls. The last two are parts of the input.
 struct TokenTotals {
   int64_t input = 0;

@@ -6,6 +6,7 @@ from driver import BINARY, DATE
 from model_server import ModelServer, Reply, command, isolate
 from pseudo_terminal import PseudoTerminal
 from tiny_scenario import INSTRUCTION, SOLUTION, tiny_scenario
+from tiny_suite import tiny_suite
 
 # From the tables of ATIF v1.8: of each kind of object, the required fields and the optional ones.
 FIELDS = {
@@ -145,7 +146,8 @@ def test_a_fork_with_the_exported_script_repeats_the_episode(reprise, tmp_path):
     def states(recorded):
         return [(step["parent"], step["state_digest"]) for step in recorded["steps"]]
 
-    for first in 2, 3:
+    # From step 3 on, the rollback is the script's own, and so does not count as a refusal.
+    for first, differences in (2, {}), (3, {3: ["exit_status"]}):
         script = reprise("export", trace, "--format", "script", "--from", first).stdout
         assert "é" in script and "\x1b" not in script and "\u202e" not in script
         (tmp_path / "rest.jsonl").write_text(script)
@@ -153,7 +155,8 @@ def test_a_fork_with_the_exported_script_repeats_the_episode(reprise, tmp_path):
         fork = reprise.json("fork", trace, *options)
         assert states(fork) == states(episode)
         assert fork["steps"][5]["intent"] == EVERY_TOOL[4]["intent"]
-        reprise("diff", trace, fork["trace"])
+        pairs = reprise.json("diff", trace, fork["trace"], status=len(differences))["steps"]
+        assert {pair["first"]: pair["differs"] for pair in pairs if pair["differs"]} == differences
 
     shown = reprise("show", trace).stdout
     for line in (
@@ -176,7 +179,7 @@ def test_a_fork_with_the_exported_script_repeats_the_episode(reprise, tmp_path):
 
 
 def test_the_oracles_script_passes_and_a_terminal_session_is_refused(reprise, tmp_path):
-    scenario = tiny_scenario(tmp_path)
+    scenario = tiny_suite(tmp_path, "a") / "a"
     trace = reprise.run("oracle", scenario)["trace"]
     reprise("export", trace, "--format", "script", "-o", "oracle.jsonl")
     assert reprise.run("script:oracle.jsonl", scenario)["outcome"] == "passed"

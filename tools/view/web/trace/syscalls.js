@@ -68,7 +68,8 @@ class SyscallView {
   #showRows(rows) {
     const call = async (index) => {
       const found = await this.#table.call(rows[index]);
-      return { ...found, in_gap: found.time_ns < this.#episode.steps[found.step]?.start_ns };
+      const step = this.#episode.steps[found.step];
+      return { ...found, in_gap: found.step > 0 && found.time_ns < step?.start_ns };
     };
     return this.#list.show({
       length: rows.length,
