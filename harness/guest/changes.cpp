@@ -117,8 +117,7 @@ struct ChangeTracker::Suspects {
   }
 };
 
-// One walk through the suspects, in the order of their names, which brings their entries up to
-// date.
+// One walk through the suspects, in the order of their names. It brings their entries up to date.
 class ChangeTracker::Look {
  public:
   Look(ChangeTracker& tracker, Comparison* comparison)
@@ -141,8 +140,9 @@ class ChangeTracker::Look {
 
   void visit(Entry& entry, const std::string& name, const Place& place, const Suspects& suspects) {
     Found found;
-    if (place.folder >= 0)
+    if (place.folder >= 0) {
       found = find_in_upper_layer(place.folder, name, layers_.opaque_attribute);
+    }
     const Side before{entry.file, place.lower_showed};
     const Side after{found.file, place.lower_shows};
     if (found.file && !after.upper_folder_inode()) {
@@ -154,8 +154,9 @@ class ChangeTracker::Look {
     const std::string path = entry.parent == nullptr ? "" : place.path + "/" + name;
     std::optional<Stamp> lower;
     if (before.lower_shows || after.lower_shows) lower = stamp_of(layers_.lower.get(), "." + path);
-    if (comparison_ != nullptr)
+    if (comparison_ != nullptr) {
       comparison_->compare(path, before.version(lower), after.version(lower));
+    }
 
     const Place inside{entry.depth > max_folder_depth ? -1 : found.folder.get(), path,
                        before.shows_lower_children(lower), after.shows_lower_children(lower)};
@@ -206,7 +207,7 @@ class ChangeTracker::Look {
 };
 
 ChangeTracker::ChangeTracker(Layers layers) : layers_(std::move(layers)) {
-  if (layers_.watch) layers_.watch->take();
+  layers_.watch->take();  // the first look covers all that came before
   Look(*this, nullptr).walk({.whole = true});
 }
 
@@ -225,7 +226,7 @@ ChangeList ChangeTracker::take() {
 // An inode that has no entry is outside the layer, or came into it with a name. That name is among
 // these writes or the next, and gets a whole look.
 std::optional<ChangeTracker::Suspects> ChangeTracker::take_suspects() {
-  const auto writes = layers_.watch ? layers_.watch->take() : std::nullopt;
+  const std::optional<LayerWatch::Writes> writes = layers_.watch->take();
   if (!writes) return Suspects{.whole = true};
   if (writes->inodes.empty() && writes->names.empty()) return std::nullopt;
   Suspects suspects;

@@ -1,6 +1,6 @@
 // Which files were created, changed or deleted. It compares the overlay's upper layer with how it
 // was at the last look, so it does not matter how a file was written: by write, mmap, sendfile or
-// io_uring. It looks only where the layer's watch says, or at every file if there is no watch.
+// io_uring. It looks only where the layer's watch says that something may have changed.
 #pragma once
 
 #include <map>

@@ -27,7 +27,7 @@ class LayerWatch {
 
   virtual ~LayerWatch() = default;
 
-  // The writes since the last call, or nothing if there were too many to keep.
+  // The writes since the last call, or nothing if it cannot tell and every file needs a look.
   virtual std::optional<Writes> take() = 0;
 };
 
@@ -35,7 +35,7 @@ struct Layers {
   Descriptor lower;
   Descriptor upper;
   const char* opaque_attribute;       // marks a folder that hides the lower layer's
-  std::unique_ptr<LayerWatch> watch;  // on the upper layer; a container has none
+  std::unique_ptr<LayerWatch> watch;  // on the upper layer
 };
 
 struct Stamp {

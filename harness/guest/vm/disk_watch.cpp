@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/fanotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -72,6 +73,8 @@ class DiskWatch final : public LayerWatch {
     checked(attached ? 0 : -1, "watch the disk's inodes");
     inode_queue_ = ::bpf_object__find_map_fd_by_name(object, "queue");
     recent_inodes_ = ::bpf_object__find_map_fd_by_name(object, "recent");
+    // libbpf has read the kernel's types into megabytes of heap, which every fork would pay for.
+    ::malloc_trim(0);
   }
 
   // Other CPUs can fill a queue as fast as this one empties it, so both of these stop after one
