@@ -98,8 +98,7 @@ void Tally::end_command() {
 
 StepResult Tally::so_far() const {
   Tally ended = *this;
-  const bool is_running = awaited_ == Awaited::resume || awaited_ == Awaited::input;
-  if (is_running && shown_) ended.end_command();
+  if (shown_) ended.end_command();
   // It is still in its gap.
   if (!ended.step_has_command_) ended.step_.started = command_.started + command_.duration;
   ended.step_.ending = Ending::unfinished;

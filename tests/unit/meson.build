@@ -1,7 +1,9 @@
 golden = configuration_data()
 golden.set_quoted('GOLDEN_TRACE', meson.project_source_root() / 'tests/golden/format-1.trace')
 
+# main.cpp must be the first in its group to include doctest.
 unit_sources = files(
+  'main.cpp',
   'harness/agents/action_json_test.cpp',
   'harness/agents/model_agent_test.cpp',
   'harness/agents/model_test.cpp',
@@ -13,6 +15,7 @@ unit_sources = files(
   'harness/batch/orders_test.cpp',
   'harness/episode/episode_test.cpp',
   'harness/episode/going_back_test.cpp',
+  'harness/episode/holding_test.cpp',
   'harness/episode/reward_test.cpp',
   'harness/episode/step_files_test.cpp',
   'harness/guest/screen_test.cpp',
@@ -20,6 +23,7 @@ unit_sources = files(
   'harness/host/line_buffer_test.cpp',
   'harness/host/quantities_test.cpp',
   'harness/machine/history/checkpoint_file_test.cpp',
+  'harness/machine/history/cursor_test.cpp',
   'harness/machine/kvm/guest_memory_test.cpp',
   'harness/machine/tcg/profile_test.cpp',
   'harness/perimeter/network/access_test.cpp',
@@ -41,7 +45,6 @@ unit_sources = files(
   'harness/store/images/image_name_test.cpp',
   'harness/store/images/layers_test.cpp',
   'harness/store/store_test.cpp',
-  'main.cpp',
   'recorder/codec/text_test.cpp',
   'recorder/decoder/decoder_test.cpp',
   'recorder/decoder/table_test.cpp',

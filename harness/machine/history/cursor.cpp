@@ -5,6 +5,7 @@
 #include "recorder/syscalls/block.h"
 #include "recorder/trace/model_codec.h"
 #include "recorder/trace/sink.h"
+#include "recorder/trace/unfinished_step.h"
 
 namespace reprise {
 namespace {
@@ -24,14 +25,6 @@ Divergence between_replies(const Tally& so_far, const std::string& request, cons
   return {.what = "report",
           .recorded = Sha256::of(recorded.bytes).hex(),
           .replayed = Sha256::of(replayed.bytes).hex()};
-}
-
-Step read_finished_step(const Database& trace, uint32_t index) {
-  RecordCursor record(trace, fmt::format("step = {} AND kind = 'step'", index));
-  if (record.next() == nullptr) {
-    throw DamagedData(fmt::format("{} is damaged: step {} is missing", trace.name(), index));
-  }
-  return record.decode(decode_step);
 }
 
 }  // namespace
@@ -78,7 +71,7 @@ void Cursor::roll_back(uint32_t step) {
 
 void Cursor::stand_before(uint32_t step, uint64_t first_call) {
   position_ = {.step = step, .call = first_call};
-  tally_ = step == 0 ? Tally() : Tally(read_finished_step(trace_, step - 1).result);
+  tally_ = step == 0 ? Tally() : Tally(read_step(trace_, step - 1).result);
   Statement last(trace_, "SELECT max(id) FROM records WHERE step = ? AND kind = 'step'");
   last.with(int64_t{step} - 1).next();
   // The header is record 0. Model calls are costly to read, and only a copy needs them.

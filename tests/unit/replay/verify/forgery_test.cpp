@@ -11,8 +11,8 @@
 #include "recorder/trace/model_codec.h"
 #include "recorder/trace/writer.h"
 #include "replay/verify/verify.h"
-#include "tests/unit/support/temporary_folder.h"
 #include "tests/unit/golden.h"
+#include "tests/unit/support/temporary_folder.h"
 
 namespace reprise {
 namespace {
@@ -111,8 +111,17 @@ TEST_CASE("an action and its result are held to the requests and reports") {
           {"has the user 'nobody'", [](Forged& f) { f.steps[2].action.user = "nobody"; }},
           {"the timeout", [](Forged& f) { f.steps[2].action.timeout = GuestNs{1}; }},
           {"the files", [](Forged& f) { f.steps[2].action.files.push_back({"/a"}); }},
-          {"is not the task's verifier", [](Forged& f) { f.steps[3].kind = StepKind::verifier; }},
-          {"the files", [](Forged& f) { f.steps[4].kind = StepKind::action; }},
+          {"is not the task's verifier",
+           [](Forged& f) {
+             f.steps[3].kind = StepKind::verifier;
+             f.steps[3].actor = Actor::task;
+           }},
+          {"the files",
+           [](Forged& f) {
+             f.steps[4].kind = StepKind::action;
+             f.steps[4].actor = Actor::agent;
+           }},
+          {"cannot be the task's", [](Forged& f) { f.steps[2].actor = Actor::task; }},
           {"the set-up must be the first", [](Forged& f) { f.steps[2].kind = StepKind::setup; }},
           {"step's stdout", [](Forged& f) { f.steps[3].result.out.kept = "SILVER\n"; }},
           {"step's exit_code", [](Forged& f) { f.steps[2].result.exit_code = 1; }},
@@ -166,6 +175,7 @@ TEST_CASE("a rollback is held to its action and to the policy's finding") {
                           .result = {.started = target.started + target.duration}});
   undone.seal = {};
   const auto blame_policy = [](Forged& f) {
+    f.steps[3].actor = Actor::policy;
     f.steps[3].result.ending = Ending::stopped;
     f.steps[3].result.exit_code = 126;
   };
@@ -271,7 +281,8 @@ TEST_CASE("a model's messages, tokens and actions are held to its calls") {
           {"token counts", [](Forged& f) { --f.calls[4][0].output_tokens; }},
           {"token counts", [](Forged& f) { f.calls[4][0].cached_tokens = 5; }},
           {"another model", [](Forged& f) { f.calls[4][0].model = "large"; }},
-          {"the model called is 'small'", [](Forged& f) { f.header.spec.agent = "anthropic:large"; }},
+          {"the model called is 'small'",
+           [](Forged& f) { f.header.spec.agent = "anthropic:large"; }},
           {"not the one that the model asked for", ask_for_ls},
           {"not the one that the model asked for",
            [](Forged& f) { f.steps[2].action.intent = "sing"; }},
