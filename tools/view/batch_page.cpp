@@ -1,5 +1,7 @@
 #include "tools/view/batch_page.h"
 
+#include <fmt/format.h>
+
 #include "recorder/output/json_text.h"
 #include "recorder/system/errors.h"
 #include "scoring/report/fidelity_report.h"
@@ -54,8 +56,10 @@ Caveats write_batch_page(const fs::path& folder, const std::optional<fs::path>& 
   if (real_folder) {
     TraceFidelity result = compare_traces(traces, expand_trace_paths({*real_folder}));
     if (result.comparison.pairs.empty()) {
-      throw InputError("no episode in " + folder.string() + " pairs with one in " +
-                       real_folder->string());
+      std::vector<std::string> lines = result.caveats.messages();  // they may name the cause
+      lines.push_back(fmt::format("no episode in {} pairs with one in {}", folder.string(),
+                                  real_folder->string()));
+      throw InputError(fmt::to_string(fmt::join(lines, "\n")));
     }
     real_side = real_side_json(result);
     real_side["name"] = name_of_folder(*real_folder);

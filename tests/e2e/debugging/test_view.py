@@ -100,3 +100,12 @@ def test_a_batch_with_its_real_side(reprise, browser):
     assert browser.value("document.querySelectorAll('svg circle').length") >= 2
     assert_no_markup_took_effect(browser)
     assert "exists" in reprise("view", "runs", "-o", "page.html", status=2).stderr
+
+
+def test_sides_that_do_not_pair_name_the_traces_that_were_left_out(reprise):
+    for side in ("runs", "real"):
+        (reprise.folder / side).mkdir()
+        (reprise.folder / side / "cut.trace").write_text("not a trace")
+    error = reprise("view", "runs", "--real", "real", "-o", "page.html", status=2).stderr
+    assert all(words in error for words in ("runs/cut.trace", "real/cut.trace", "pairs with"))
+    assert not (reprise.folder / "page.html").exists()
