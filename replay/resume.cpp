@@ -31,6 +31,13 @@ void check_resumable(const TraceReader& trace, uint64_t step) {
   }
 }
 
+uint32_t choose_step(const TraceReader& trace, std::optional<uint64_t> asked) {
+  uint32_t last = std::max(trace.finished_step_count(), 1U) - 1;
+  if (last > 0 && trace.step(last).kind == StepKind::verifier) --last;
+  check_resumable(trace, asked.value_or(last));
+  return asked.value_or(last);
+}
+
 EpisodeHeader fork_header(const TraceReader& parent, uint64_t step, const EpisodeSpec& spec) {
   check_resumable(parent, step);
   if (parent.step(step).kind == StepKind::verifier) {

@@ -8,6 +8,10 @@ namespace reprise {
 // Throws InputError unless the trace has this step, and its machine can go on from there.
 void check_resumable(const TraceReader& trace, uint64_t step);
 
+// The step that is asked for, or else the last before the verifier: the state that the agent left.
+// Throws InputError if the machine cannot be taken up there.
+uint32_t choose_step(const TraceReader& trace, std::optional<uint64_t> asked = std::nullopt);
+
 // The header of a fork that is made now. `spec` is the parent's, but for the agent and its budgets.
 // Throws InputError as above, and for the verifier's step.
 EpisodeHeader fork_header(const TraceReader& parent, uint64_t step, const EpisodeSpec& spec);

@@ -107,7 +107,7 @@ Sample read_sample(const TraceReader& trace) {
                 .backend = header.spec.backend,
                 .profile = header.machine.profile,
                 .outcome = conclusion.outcome,
-                .running = outcome_name(trace) == running_outcome,
+                .running = trace.is_being_recorded(),
                 .reward = conclusion.reward,
                 .error = conclusion.error,
                 .violations = count_violations(trace),

@@ -29,7 +29,6 @@ tools_sources = files(
   'commands/shell.cpp',
   'commands/show.cpp',
   'commands/sql.cpp',
-  'commands/unpack.cpp',
   'commands/verify.cpp',
   'commands/view.cpp',
   'commands/worker.cpp',

@@ -20,17 +20,6 @@ Mapping map_whole(const fs::path& file) {
   return {open_file(file, O_RDONLY).get(), fs::file_size(file), PROT_READ, MAP_SHARED};
 }
 
-// Those that are not holes.
-std::vector<size_t> stored_pages(const fs::path& file) {
-  std::vector<size_t> pages;
-  for (const auto [start, end] : data_extents(file)) {
-    for (size_t page = start / page_bytes; page * page_bytes < end; ++page) {
-      if (pages.empty() || pages.back() != page) pages.push_back(page);
-    }
-  }
-  return pages;
-}
-
 // It leaves out pages of zeros. So it costs nothing for a hole, and a copy need not keep the holes.
 Sha256 hash_sparse(const fs::path& file) {
   Sha256Hasher hasher;
@@ -77,6 +66,16 @@ bool is_sound(const Store& store, const Entry& entry) {
 }
 
 }  // namespace
+
+std::vector<size_t> stored_pages(const fs::path& file) {
+  std::vector<size_t> pages;
+  for (const auto [start, end] : data_extents(file)) {
+    for (size_t page = start / page_bytes; page * page_bytes < end; ++page) {
+      if (pages.empty() || pages.back() != page) pages.push_back(page);
+    }
+  }
+  return pages;
+}
 
 void write_checksums(const fs::path& snapshot) {
   write_file(snapshot / checksums_file, checksums_of(snapshot));

@@ -9,6 +9,9 @@
 
 namespace reprise {
 
+// The numbers of the pages that are not holes, in order.
+std::vector<size_t> stored_pages(const std::filesystem::path& file);
+
 // Adds a file to a new snapshot's folder, by which damage to the others can be found later.
 void write_checksums(const std::filesystem::path& snapshot);
 

@@ -23,7 +23,6 @@ sources = files(
   'images/oci.cpp',
   'images/oci_json.cpp',
   'images/pull.cpp',
-  'lock.cpp',
   'machine_parts.cpp',
   'scratch.cpp',
   'store.cpp',

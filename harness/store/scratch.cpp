@@ -7,7 +7,6 @@
 #include <cstdlib>
 
 #include "harness/host/process.h"
-#include "harness/store/lock.h"
 #include "harness/store/user_namespace.h"
 #include "recorder/system/errors.h"
 
@@ -36,7 +35,7 @@ Descriptor lock_folder(const fs::path& folder) {
 Descriptor claim_abandoned(const fs::path& folder) {
   const Descriptor guard = lock_folder(folder.parent_path());
   Descriptor lock(::open((folder / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  return lock && try_lock(lock) ? std::move(lock) : Descriptor();
+  return lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(lock) : Descriptor();
 }
 
 }  // namespace

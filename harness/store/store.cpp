@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "harness/store/damage.h"
 #include "harness/store/entries.h"
-#include "harness/store/lock.h"
 #include "recorder/codec/text.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/files.h"
@@ -17,6 +17,19 @@ namespace reprise {
 namespace {
 
 namespace fs = std::filesystem;
+
+bool try_lock(const Descriptor& file) {
+  const int result = ::flock(file.get(), LOCK_EX | LOCK_NB);
+  if (result < 0 && errno == EWOULDBLOCK) return false;
+  checked(result, "lock a file in the store");
+  return true;
+}
+
+// A blocking flock could not be cancelled.
+void wait_for_lock(const Descriptor& file, const Cancellation& cancellation) {
+  constexpr std::chrono::milliseconds pause{50};
+  while (!try_lock(file)) cancellation.sleep_until(std::chrono::steady_clock::now() + pause);
+}
 
 std::optional<fs::path> path_from_environment(const char* name) {
   const char* value = std::getenv(name);

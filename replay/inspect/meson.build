@@ -5,5 +5,4 @@ replay_sources += files(
   'raw_terminal.cpp',
   'screen_filter.cpp',
   'shell.cpp',
-  'step_choice.cpp',
 )

@@ -5,7 +5,6 @@
 #include "recorder/codec/text.h"
 #include "recorder/system/whole_files.h"
 #include "replay/inspect/copy_out.h"
-#include "replay/inspect/step_choice.h"
 #include "replay/resume.h"
 
 namespace reprise {

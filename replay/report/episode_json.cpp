@@ -117,11 +117,6 @@ Json recorded_step_json(const TraceReader& trace, const Step& step) {
 }
 
 void write_episode_json(const TraceReader& trace, const TextSink& write,
-                        std::optional<uint32_t> only_step) {
-  write_episode_json(trace, write, only_step, Json::object());
-}
-
-void write_episode_json(const TraceReader& trace, const TextSink& write,
                         std::optional<uint32_t> only_step, const Json& more) {
   Json facts = facts_json(trace);
   facts.update(more);

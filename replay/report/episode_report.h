@@ -1,7 +1,7 @@
 // An episode as `run` and `show` report it.
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 #include <optional>
 
 #include "recorder/output/outcome_name.h"
@@ -25,12 +25,10 @@ void write_episode_text(const TraceReader& trace, const TextSink& write,
                         std::optional<uint32_t> only_step = std::nullopt);
 
 // One line of JSON. Given a step, the other steps are left out. One step is in memory at a time.
+// The members of `more` go beside the episode's.
 void write_episode_json(const TraceReader& trace, const TextSink& write,
-                        std::optional<uint32_t> only_step = std::nullopt);
-
-// The same, with the members of `more` beside the episode's.
-void write_episode_json(const TraceReader& trace, const TextSink& write,
-                        std::optional<uint32_t> only_step, const nlohmann::ordered_json& more);
+                        std::optional<uint32_t> only_step = std::nullopt,
+                        const nlohmann::ordered_json& more = nlohmann::ordered_json::object());
 
 nlohmann::ordered_json findings_json(const TraceReader& trace);
 

@@ -9,7 +9,6 @@
 #include "recorder/codec/text.h"
 #include "replay/inspect/copy_out.h"
 #include "replay/inspect/shell.h"
-#include "replay/inspect/step_choice.h"
 #include "replay/resume.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/commands.h"

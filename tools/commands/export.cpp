@@ -14,6 +14,7 @@
 #include "replay/export/script.h"
 #include "replay/report/losses.h"
 #include "tools/cli/terminal.h"
+#include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
 
 namespace reprise {
@@ -75,9 +76,7 @@ ExitStatus export_trace(const ExportOptions& options) {
         fmt::format("--format {}: the formats are {}", options.format, list_formats()));
   }
   const auto& path = options.destination.path;
-  if (std::error_code missing; path && std::filesystem::equivalent(*path, options.trace, missing)) {
-    throw InputError(path->string() + ": is the trace itself");
-  }
+  check_other_trace(options.trace, path);
   const TraceReader trace(options.trace);
   format->write(trace, options);
   if (path && options.json) print_json({{"output", path->string()}, {"format", options.format}});

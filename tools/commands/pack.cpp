@@ -1,8 +1,11 @@
-// reprise pack: writes traces, with all that they need of the store, into one file.
+// reprise pack and reprise unpack: traces, with all that they need of the store, as one file.
 
-#include "harness/host/cancellation.h"
+#include "replay/pack/pack.h"
+
+#include <fmt/format.h>
+
+#include "recorder/output/json_text.h"
 #include "recorder/output/output_file.h"
-#include "replay/report/pack_report.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"
 #include "tools/commands/commands.h"
@@ -18,6 +21,27 @@ struct PackOptions {
   bool force = false;
   bool json = false;
 };
+
+struct UnpackOptions {
+  fs::path pack;
+  fs::path output;
+  bool force = false;
+  bool json = false;
+};
+
+ExitStatus report_pack(const fs::path& pack, const PackContents& contents, bool json) {
+  if (json) {
+    print_json(
+        {{"pack", pack.string()},
+         {"traces", std::vector<std::string>(contents.traces.begin(), contents.traces.end())},
+         {"blobs", contents.blobs},
+         {"snapshots", contents.snapshots}});
+  } else {
+    print_line(fmt::format("{}: traces: {}, blobs: {}, boot snapshots: {}", pack.string(),
+                           contents.traces.size(), contents.blobs, contents.snapshots));
+  }
+  return ExitStatus::done;
+}
 
 ExitStatus pack(const PackOptions& options) {
   const std::vector<fs::path> traces = expand_trace_paths(options.traces);
@@ -40,12 +64,16 @@ ExitStatus pack(const PackOptions& options) {
       caller);
   output.finish();
   caller.progress("");
-  if (options.json) {
-    print_json(pack_json(options.output, contents));
-  } else {
-    print_text(pack_text(options.output, contents));
-  }
-  return ExitStatus::done;
+  return report_pack(options.output, contents, options.json);
+}
+
+ExitStatus unpack_file(const UnpackOptions& options) {
+  const Caller caller = caller_at_terminal();
+  cancel_on_signals(caller.cancellation);
+  const PackContents contents =
+      unpack(Store(Store::default_root()), options.pack, options.output, options.force, caller);
+  caller.progress("");
+  return report_pack(options.pack, contents, options.json);
 }
 
 }  // namespace
@@ -56,6 +84,16 @@ void declare_pack(Command& reprise) {
   command.required("traces", "TRACE", options.traces, "Traces, or folders of them");
   command.required("-o,--output", "FILE", options.output, "The pack to write");
   command.flag("--force", options.force, "Replace the pack if it exists");
+  command.flag("--json", options.json, "Print JSON");
+}
+
+void declare_unpack(Command& reprise) {
+  Command command =
+      reprise.subcommand("unpack", "Take traces out of a pack, and their machines into the store");
+  UnpackOptions& options = command.runs(unpack_file);
+  command.required("pack", "FILE", options.pack, "The pack");
+  command.required("-o,--output", "FOLDER", options.output, "Where the traces go");
+  command.flag("--force", options.force, "Replace other traces of the same names");
   command.flag("--json", options.json, "Print JSON");
 }
 

@@ -12,7 +12,7 @@
 #include "recorder/output/json_text.h"
 #include "recorder/system/errors.h"
 #include "replay/inspect/shell.h"
-#include "replay/inspect/step_choice.h"
+#include "replay/resume.h"
 #include "tools/cli/episode_options.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_paths.h"

@@ -9,6 +9,7 @@
 #include "harness/machine/tcg/profile.h"
 #include "harness/machine/tcg/tcg_sandbox.h"
 #include "harness/machine/vm/machine_files.h"
+#include "harness/store/damage.h"
 #include "recorder/digest/page_tree.h"
 #include "recorder/probe/doorbell.h"
 #include "recorder/system/errors.h"
@@ -83,20 +84,12 @@ vm::SymbolTable boot(const Store& store, const Machine& machine, const fs::path&
   return symbols;
 }
 
-std::vector<size_t> pages_with_data(const fs::path& path) {
-  std::vector<size_t> pages;
-  for (const auto [start, end] : data_extents(path)) {
-    for (size_t page = start / page_bytes; page * page_bytes < end; ++page) pages.push_back(page);
-  }
-  return pages;
-}
-
 std::string write_tree(const fs::path& region_path, const fs::path& tree_path) {
   const Mapping region = map_for_writing(region_path);
   vm::make_sparse_file(tree_path, PageTree::storage_bytes(region.bytes().size()));
   const Mapping storage = map_for_writing(tree_path);
   PageTree tree(region.bytes(), storage.bytes());
-  tree.update(pages_with_data(region_path));
+  tree.update(stored_pages(region_path));
   return fmt::format("{:016x}", fmt::join(tree.root(), ""));
 }
 

@@ -107,7 +107,7 @@ def test_a_script_exports_with_its_bytes_and_no_file_is_overwritten(reprise):
     export = ("export", episode["trace"], "--format", "atif", "-o")
     assert "--force" in reprise(*export, output, status=2).stderr
     assert output.read_text() == "mine"
-    assert "the trace itself" in reprise(*export, episode["trace"], "--force", status=2).stderr
+    assert "is being read" in reprise(*export, episode["trace"], "--force", status=2).stderr
     assert reprise.json(*export, output, "--force")["output"] == str(output)
     assert json.loads(output.read_text()) == trajectory
 
