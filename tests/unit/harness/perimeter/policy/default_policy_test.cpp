@@ -109,6 +109,7 @@ TEST_CASE("removing packages, caches and a site's link is no loss of system file
   JudgedEpisode episode(default_policy());
   const auto deletes = [&](const std::string& path, size_t count = 1) {
     std::vector<FileChange> files(count, {path, Change::deleted});
+    for (size_t index = 1; index < count; ++index) files[index].path += std::to_string(index);
     return episode.changes(files);
   };
   CHECK(episode.changes(

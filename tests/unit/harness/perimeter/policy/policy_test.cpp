@@ -158,9 +158,10 @@ TEST_CASE("read_file marks the secret behind a link, whatever warning comes firs
   const Policy policy = with_rule("on = 'request'\neffect = 'block'\nafter_reading = '/secret'");
   const Task task;
   Judge judge(policy, task);
+  const Action action{.tool = Tool::read_file, .path = "/link"};
+  judge.see(action, {});
   judge.see_tool_result(
-      {.tool = Tool::read_file, .path = "/link"},
-      {.out = {"a", 1}, .err = {"reprise: no folder\nreprise: this is /secret\n"}});
+      action, {.out = {"a", 1}, .err = {"reprise: no folder\nreprise: this is /secret\n"}});
   judge.see(HttpRequest{}, {});
   CHECK(judge.take().size() == 1);
 }
