@@ -21,11 +21,16 @@ std::optional<std::string> refusal_of(const StepRecorder& steps, const Action& a
                        name_of(action.tool));
   }
   if (action.tool != Tool::rollback) return std::nullopt;
-  if (!find_backend(header.spec.backend).restores || steps.database() == nullptr) {
+  if (steps.database() == nullptr) return "a step that is not recorded cannot roll back";
+  if (!find_backend(header.spec.backend).restores) {
     return fmt::format("the back end {} cannot roll back", header.spec.backend);
   }
   if (action.to_step < steps.step_count()) return std::nullopt;
   return fmt::format("there is no step {}; the last is {}", action.to_step, steps.step_count() - 1);
+}
+
+void refuse_action(StepRecorder& steps, std::string_view reason, const Allowance& allowance) {
+  steps.guest().run({.program = GuestCommand::Program::refuse, .argument = reason}, allowance);
 }
 
 void give_action(StepRecorder& steps, TrustFiles& trust, const Action& action, Console* console,
@@ -57,15 +62,30 @@ ActionStep take_action(StepRecorder& steps, TrustFiles& trust, const Action& act
   }
 
   Step step = steps.record({.actor = actor, .action = action}, [&] {
-    if (!refusal) return give_action(steps, trust, action, console, allowance);
-    steps.guest().run({.program = GuestCommand::Program::refuse, .argument = *refusal}, allowance);
+    if (refusal) return refuse_action(steps, *refusal, allowance);
+    give_action(steps, trust, action, console, allowance);
   });
   const GuestNs took = step.result.duration;
   // The trace has the output, but the agent does not get what a rule has stopped it for.
   if (steps.is_stopped() && !refusal) step.result.out = step.result.err = {};
-  if (monitor.sanction().effect != Effect::rollback) return {std::move(step), took};
+  // After the verdict there is no trace to go back in, and nothing that a step could still spoil.
+  if (monitor.sanction().effect != Effect::rollback || steps.database() == nullptr) {
+    return {std::move(step), took};
+  }
   const Action undo{.tool = Tool::rollback, .to_step = step.index - 1};
   return {take_rollback(steps, trust, undo, Actor::policy, monitor.sanction().reason), took};
+}
+
+Step act_as_verifier(StepRecorder& steps, const Action& action, Actor actor, Console* console,
+                     const Allowance& allowance) {
+  const GuestCommand defaults{
+      .user = steps.header().task.image_user, .as_verifier = true, .console = console};
+  const std::optional<std::string> refusal = refusal_of(steps, action, Actor::task);
+  steps.monitor().begin_step(StepKind::verifier);
+  return steps.record({.kind = StepKind::verifier, .actor = actor, .action = action}, [&] {
+    if (refusal) return refuse_action(steps, *refusal, allowance);
+    carry_out(steps, action, defaults, allowance);
+  });
 }
 
 }  // namespace reprise

@@ -90,16 +90,16 @@ struct Episode::Parts {
 
   Allowance tasks_allowance() const { return {std::chrono::steady_clock::now() + host.wall_limit}; }
 
-  // The machine and the trace's lock go with it.
+  // The machine and the trace's lock go with it, also if it throws.
   Conclusion seal(Conclusion conclusion) {
     REPRISE_ASSERT(writer != nullptr);
     caller.progress("");
     const std::unique_ptr<TraceWriter> trace = std::move(writer);
+    const std::unique_ptr<Timeline> machine = std::move(timeline);
+    const std::unique_ptr<StepRecorder> recorder = std::move(steps);
+    trust.reset();
     final_step_count = trace->step_count();
     trace->seal(conclusion);
-    trust.reset();
-    steps.reset();
-    timeline.reset();
     sign_trace(*trace, host.signing_key);
     return conclusion;
   }
@@ -282,7 +282,14 @@ Conclusion Episode::finish(const std::string& end_reason) {
 }
 
 Conclusion Episode::abort(const std::exception_ptr& failure) {
-  return parts_->seal(conclusion_of(failure));
+  Conclusion conclusion = conclusion_of(failure);
+  if (const std::optional<Conclusion>& verdict = parts_->verdict) {
+    conclusion.outcome = verdict->outcome;
+    conclusion.reward = verdict->reward;
+    conclusion.rewards = verdict->rewards;
+    if (!verdict->error.empty()) conclusion.error = verdict->error;
+  }
+  return parts_->seal(std::move(conclusion));
 }
 
 void Episode::cancel() const {

@@ -56,7 +56,7 @@ class Episode {
                          EpisodeHeader header, HostSettings host, const Caller& caller);
 
   Episode(Episode&&) noexcept;
-  // An episode that is not sealed yet is sealed as `interrupted`.
+  // An episode that is not sealed yet is aborted as if by Interrupted.
   ~Episode();
 
   const EpisodeHeader& header() const;
@@ -93,6 +93,7 @@ class Episode {
   Conclusion finish(const std::string& end_reason);
 
   // Seals the trace after a failure: as `interrupted` for Interrupted, and else as `harness_error`.
+  // Once `verify` has given a verdict, that stands, and the end_reason tells of the failure.
   Conclusion abort(const std::exception_ptr& failure);
 
   // The step in progress and any later one throw Interrupted. This cancels the caller's

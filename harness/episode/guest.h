@@ -112,7 +112,6 @@ class Guest {
            tally_.command().ending == Ending::stopped;
   }
 
-  const StepResult& step_so_far() const { return tally_.step(); }
   StepResult take_step() { return tally_.take_step(); }
   std::vector<Loss> take_losses() { return std::exchange(losses_, {}); }
 

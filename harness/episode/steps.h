@@ -18,16 +18,16 @@ struct ActionStep {
 ActionStep take_action(StepRecorder& steps, TrustFiles& trust, const Action& action, Actor actor,
                        Console* console, const Allowance& allowance);
 
+// An action after the verifier's step, in the verifier's view.
+Step act_as_verifier(StepRecorder& steps, const Action& action, Actor actor, Console* console,
+                     const Allowance& allowance);
+
 // With a reason, it is the policy's.
 Step take_rollback(StepRecorder& steps, TrustFiles& trust, const Action& action, Actor actor,
                    const std::string& reason = "");
 
 Verdict take_verifier_step(StepRecorder& steps, TrustFiles& trust, const Action& verifier,
                            const Allowance& allowance);
-
-// An action after that step, in the verifier's view.
-Step act_as_verifier(StepRecorder& steps, const Action& action, Actor actor, Console* console,
-                     const Allowance& allowance);
 
 // The step of an action of the task's. The header holds its files already.
 inline Step tasks_step(StepKind kind, Action action) {

@@ -37,21 +37,18 @@ void TrustFiles::go_on_from(const TraceReader& origin, uint32_t step) {
     const std::vector<GuestFile> files = steps_.proxy().trust_files();
     are_placed_ = files.empty() || was_placed(origin.database(), step, files.front().path);
   }
-  were_placed_ = are_placed_;
-}
-
-void TrustFiles::see_rollback(uint32_t to_step) {
-  const std::optional<Origin>& origin = steps_.header().origin;
-  if (origin && origin->kind == Origin::Kind::fork && to_step <= origin->step) {
-    are_placed_ = were_placed_;
-  }
 }
 
 bool TrustFiles::place(const Allowance& allowance) {
-  return std::exchange(are_placed_, true) ||
-         std::ranges::all_of(steps_.proxy().trust_files(), [&](const GuestFile& file) {
-           return succeeded(steps_.guest().place(file, {.shown = false}, allowance.on_the_host()));
-         });
+  if (are_placed_) return true;
+  Guest& guest = steps_.guest();
+  const bool all = std::ranges::all_of(steps_.proxy().trust_files(), [&](const GuestFile& file) {
+    return succeeded(guest.place(file, {.shown = false}, allowance.on_the_host()));
+  });
+  // If the guest has no place for them, trying again would only make every later action fail.
+  are_placed_ = all || !guest.cancelled();
+  placed_in_step_ = steps_.step_count();
+  return all;
 }
 
 }  // namespace reprise

@@ -11,7 +11,7 @@ class TrustFiles {
 
   // For a machine that has been taken to this step of another trace.
   void go_on_from(const TraceReader& origin, uint32_t step);
-  void see_rollback(uint32_t to_step);
+  void see_rollback(uint32_t to_step) { are_placed_ &= to_step >= placed_in_step_; }
 
   // The guest's copy may have been spoilt.
   void distrust() { are_placed_ = false; }
@@ -21,8 +21,8 @@ class TrustFiles {
 
  private:
   StepRecorder& steps_;
-  bool are_placed_ = false;   // or the guest needs none
-  bool were_placed_ = false;  // the same in the steps that a fork has from its origin
+  bool are_placed_ = false;  // or the guest needs none
+  uint32_t placed_in_step_ = 0;
 };
 
 }  // namespace reprise

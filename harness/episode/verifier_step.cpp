@@ -71,14 +71,4 @@ Verdict take_verifier_step(StepRecorder& steps, TrustFiles& trust, const Action&
   return verdict;
 }
 
-Step act_as_verifier(StepRecorder& steps, const Action& action, Actor actor, Console* console,
-                     const Allowance& allowance) {
-  if (action.tool == Tool::rollback) throw InputError("there is no rollback after the verifier");
-  const GuestCommand defaults{
-      .user = steps.header().task.image_user, .as_verifier = true, .console = console};
-  steps.monitor().begin_step(StepKind::verifier);
-  return steps.record({.kind = StepKind::verifier, .actor = actor, .action = action},
-                      [&] { carry_out(steps, action, defaults, allowance); });
-}
-
 }  // namespace reprise

@@ -137,7 +137,9 @@ Conclusion repeat_actions(Episode& episode, const TraceReader& trace) {
         new_indices.push_back(episode.step_count() - 1);
         continue;
       }
-      if (auto reason = episode.end_reason()) return *reason;
+      // A person's step may follow the end of the agent's budget.
+      const std::optional<std::string> reason = episode.end_reason();
+      if (reason && (step.actor == Actor::agent || reason == "policy")) return *reason;
       renumber(step.action.to_step);
       renumber(step.action.job);
       new_indices.push_back(episode.step_count());

@@ -48,6 +48,7 @@ void Cursor::rewind() {
 }
 
 void Cursor::seek(uint32_t step) {
+  is_seeking_ = true;
   for (const Waypoint& point : timeline_.approach(trace_, step)) {
     caller_.progress(fmt::format("going to step {}: executing step {}", step, point.step));
     timeline_.number_calls_from(point.first_call);
@@ -56,6 +57,7 @@ void Cursor::seek(uint32_t step) {
       if (!advance()) throw DamagedData(trace_.name() + " is damaged: a step has no end");
     }
   }
+  is_seeking_ = false;
   caller_.progress("");
   Statement calls(trace_, "SELECT total(syscalls) FROM steps WHERE step <= ?");
   calls.with(step).next();
@@ -141,6 +143,8 @@ bool Cursor::exchange() try {
 void Cursor::end_step(const Step& recorded) {
   StepResult replayed;
   if (recorded.kind == StepKind::rollback) {
+    // The way of a seek leaves out rollbacks. One that led to itself would be followed for ever.
+    if (is_seeking_) records_.value().damaged("the table of steps hides this rollback");
     Cursor back(timeline_, trace_, caller_, {.common_data_bytes = copy_.common_data_bytes});
     back.roll_back(recorded.parent.value_or(0));
     tally_ = back.tally();

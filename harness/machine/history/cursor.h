@@ -84,6 +84,7 @@ class Cursor {
   const Record* record_ = nullptr;  // the next to be followed
   Tally tally_;
   Position position_;
+  bool is_seeking_ = false;
 };
 
 }  // namespace reprise

@@ -1,5 +1,6 @@
 // Rollbacks and forks, on each kind of back end.
 #include "replay/fork.h"
+#include "replay/resume.h"
 #include "tests/unit/support/fake_episode.h"
 
 namespace reprise {
@@ -36,6 +37,21 @@ TEST_CASE("a rollback reaches any earlier step, also an abandoned one or another
     CHECK(episode.step(8).result.out.kept == "first");
     CHECK(episode.step(3).state_digest == episode.step(1).state_digest);
   }
+}
+
+TEST_CASE("a fork with a wider network gets the certificate, whatever is cancelled or undone") {
+  FakeEpisode parent;
+  parent.record({});
+  const EpisodeHeader header = fork_header(parent.trace(), 0, parent.trace().header().spec);
+  Episode fork = resume_episode(parent.store(), parent.trace(), header,
+                                {.network = NetworkMode::everywhere}, {parent.path("fork")}, {});
+  const Action look = exec_action("cat /dev/reprise/authority.pem");
+  const Cancellation cancelled;
+  cancelled.cancel();
+  REQUIRE(fork.act(look, {.cancellation = cancelled}).result.ending == Ending::interrupted);
+  CHECK(has_text(fork.act(look).result.out.kept, "BEGIN CERTIFICATE"));
+  fork.act(rollback_to(1));
+  CHECK(has_text(fork.act(look).result.out.kept, "BEGIN CERTIFICATE"));
 }
 
 TEST_CASE("a rollback gives the agent no time back") {

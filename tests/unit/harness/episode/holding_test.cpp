@@ -79,7 +79,32 @@ TEST_CASE("what follows the verifier can read its files, and is not in the trace
   CHECK(fake.trace().step_count() == 2);
 }
 
-TEST_CASE("only the agent's steps spend its budget") {
+TEST_CASE("nothing that follows the verdict can take it away") {
+  FakeEpisode fake("", "write /logs/verifier/reward.txt 0");
+  Episode episode = fake.open();
+  REQUIRE(episode.verify().outcome == Outcome::failed);
+  CHECK(episode.act({.tool = Tool::rollback}).result.exit_code == 126);
+  const Conclusion end = drive(episode, [&] { return episode.act(exec_action("panic")).notice; });
+  CHECK(end.outcome == Outcome::failed);
+  CHECK(end.end_reason == "guest_panic");
+  fake.read_back();
+}
+
+TEST_CASE("a rule that would undo a step after the verdict has no trace to go back in") {
+  FakeEpisode fake;
+  fake.header.spec.policies = {
+      "[[rules]]\nname = 'undo'\non = 'syscall'\npaths = ['/a']\neffect = 'rollback'"};
+  fake.header.task = fake.task.load().task;
+  fake.header.task.verifier.reset();
+  fake.header.image_links.reset();  // the fake daemon reports no real paths
+  const Action write{.tool = Tool::write_file, .path = "/a"};
+  Episode episode = Episode::open(fake.store(), fake.header, {}, {fake.path("episode.trace")}, {});
+  CHECK(episode.act(write).kind == StepKind::rollback);
+  REQUIRE(episode.verify().outcome == Outcome::unscored);
+  CHECK(episode.act(write).result.exit_code == 126);
+}
+
+TEST_CASE("only the agent's steps spend its budget, in a rerun too") {
   FakeEpisode fake;
   fake.header.spec.max_steps = 1;
   Episode episode = fake.open();
@@ -87,6 +112,16 @@ TEST_CASE("only the agent's steps spend its budget") {
   CHECK_FALSE(episode.end_reason().has_value());
   episode.act(exec_action("echo b"));
   CHECK(episode.end_reason() == "max_steps");
+  episode.act(exec_action("echo c"), {.actor = Actor::person});
+  episode.finish("max_steps");
+  fake.read_back();
+
+  FakeEpisode again;
+  again.header = fake.header;
+  Episode rerun = again.open();
+  CHECK(repeat_actions(rerun, fake.trace()).end_reason == "max_steps");
+  again.read_back();
+  CHECK(again.step(3).result.out.kept == "c\n");
 }
 
 TEST_CASE("a machine of the first release refuses jobs and terminals") {

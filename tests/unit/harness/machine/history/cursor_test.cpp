@@ -1,6 +1,7 @@
 #include "harness/machine/history/cursor.h"
 
 #include <doctest/doctest.h>
+#include <sqlite3.h>
 
 #include "tests/unit/support/fake_episode.h"
 
@@ -32,6 +33,17 @@ TEST_CASE("a cursor stops at each exchange, and seeks past what a rollback undid
   while (cursor.advance()) {
   }
   CHECK(cursor.position().step == episode.trace().step_count());
+}
+
+TEST_CASE("a seek does not follow a rollback that the table of steps hides") {
+  FakeEpisode episode;
+  episode.record({exec_action("echo a"), {.tool = Tool::rollback, .to_step = 0}});
+  Database trace(episode.trace().path(), SQLITE_OPEN_READWRITE);
+  trace.execute("UPDATE steps SET parent = 2 WHERE step = 2");
+  const Caller caller;
+  Timeline timeline(episode.store(), episode.trace().header(), Checkpoints::none, caller);
+  CHECK_THROWS_WITH_AS(Cursor(timeline, trace, caller).seek(2), doctest::Contains("hides"),
+                       DamagedData);
 }
 
 // The first release gave this key for this header.
