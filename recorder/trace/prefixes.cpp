@@ -1,7 +1,7 @@
 #include "recorder/trace/prefixes.h"
 
 #include <algorithm>
-#include <functional>
+#include <iterator>
 
 #include "recorder/system/errors.h"
 #include "recorder/system/units.h"
@@ -12,18 +12,18 @@ namespace {
 constexpr size_t max_window_calls = 64;
 constexpr uint64_t max_window_bytes = 64 * mib;
 
-// A piece ends where a JSON object does, so the same message gives the same pieces wherever it
-// stands. Short pieces are much alike in all requests, and say nothing.
-std::vector<uint64_t> pieces_of(std::string_view bytes) {
-  constexpr size_t min_piece_bytes = 16;
-  std::vector<uint64_t> pieces;
-  for (size_t start = 0; start < bytes.size();) {
-    const std::string_view piece = bytes.substr(start, bytes.find('}', start) - start);
-    if (piece.size() >= min_piece_bytes) pieces.push_back(std::hash<std::string_view>()(piece));
-    start += piece.size() + 1;
+// A rolling hash of the last 64 bytes, at about one place in 128. The hash itself picks the places,
+// so the same text gives the same samples wherever it stands.
+std::vector<uint64_t> samples_of(std::string_view bytes) {
+  constexpr uint64_t scatter = 0x9e3779b97f4a7c15;
+  std::vector<uint64_t> samples;
+  uint64_t hash = 0;
+  for (const char byte : bytes) {
+    hash = 2 * hash + (static_cast<uint8_t>(byte) + 1U) * scatter;
+    if (hash >> 57 == 0 && (samples.empty() || samples.back() != hash)) samples.push_back(hash);
   }
-  std::ranges::sort(pieces);
-  return pieces;
+  std::ranges::sort(samples);
+  return samples;
 }
 
 size_t count_shared(const std::vector<uint64_t>& first, const std::vector<uint64_t>& second) {
@@ -34,16 +34,17 @@ size_t count_shared(const std::vector<uint64_t>& first, const std::vector<uint64
 
 }  // namespace
 
-// Of those that have as much in common, it takes the latest.
+// Of those that have as much in common, it takes one that has been a prefix before. So a new
+// conversation does not cost the latest call of another its place in the window.
 const PrefixWindow::Call* PrefixWindow::closest_to(std::string_view bytes) {
-  const std::vector<uint64_t> pieces = pieces_of(bytes);
+  const std::vector<uint64_t> samples = samples_of(bytes);
   const Call* closest = nullptr;
-  size_t most_shared = 0;
+  std::pair<size_t, bool> best_rank;
   for (Call& call : calls_) {
-    if (call.pieces.empty()) call.pieces = pieces_of(call.bytes);
-    const size_t shared = count_shared(pieces, call.pieces);
-    if (shared < most_shared) continue;
-    most_shared = shared;
+    if (call.samples.empty()) call.samples = samples_of(call.bytes);
+    const std::pair rank(count_shared(samples, call.samples), call.was_prefix);
+    if (rank < best_rank) continue;
+    best_rank = rank;
     closest = &call;
   }
   return closest;

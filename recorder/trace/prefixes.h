@@ -19,7 +19,7 @@ class PrefixWindow {
     int64_t id = 0;  // of its record
     std::string bytes;
     bool was_prefix = false;
-    std::vector<uint64_t> pieces;  // their hashes, sorted; only `closest_to` needs and fills them
+    std::vector<uint64_t> samples;  // hashes of its text; only `closest_to` needs and fills them
   };
 
   // The call that has most in common with these bytes, or null if there is none yet.

@@ -10,6 +10,7 @@ import subprocess
 
 import pytest
 from driver import ROOT, Reprise
+from web_server import WebServer
 
 MANUAL = (ROOT / "docs" / "queries.md").read_text()
 
@@ -222,6 +223,20 @@ def test_calls_in_a_gap_and_after_a_rollback_have_their_own_process(reprise):
     ]
     lines = reprise("show", episode["trace"], "--step", 2, "--name", "unlinkat,mkdir").stdout
     assert lines.splitlines()[::2] == ["# the gap before step 2", "# step 2"]
+
+
+def test_each_request_has_a_row(reprise):
+    with WebServer(reprise) as server:
+        urls = [f"http://{server.host}/hello", f"http://{server.host}/denied"]
+        get = f"curl -s --noproxy '' -d body {urls[1]} --next --noproxy '' {urls[0]}"
+        episode = reprise.record(get, options=["--backend", "container"])
+    rows = reprise.sql(episode, "SELECT * FROM requests")
+    assert [list(row.values())[:5] for row in rows] == [
+        [1, "POST", urls[1], 403, 1],
+        [1, "GET", urls[0], 403, 2],
+    ]
+    assert [(row["source"], row["request_bytes"]) for row in rows] == [("denied", 4), ("denied", 0)]
+    assert "allowed hosts" in rows[0]["error"]
 
 
 def test_show_prints_syscalls_as_strace_would(reprise, episode):

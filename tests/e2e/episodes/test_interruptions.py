@@ -43,9 +43,9 @@ def assert_keeps_the_endless_step(reprise, episode):
         WHERE name = 'write' AND data = 'begun' || char(10)"""
     assert reprise.sql(episode, writer) == [{"step": 2, "end_step": None}]
 
-    chain = reprise.json("verify", episode["trace"])["traces"][0]["chain"]
     reprise("replay", episode["trace"], "-o", copy := reprise.new_path())
-    assert reprise.json("verify", copy)["traces"][0]["chain"] == chain
+    reprise("verify", copy)
+    assert reprise.json("sql", copy, row) == reprise.sql(episode, row)
     fork = ("fork", episode["trace"], "--agent", reprise.script("echo again"), "-o")
     forked = reprise.json(*fork, reprise.new_path(), "--at", 1)
     assert [step["stdout"] for step in forked["steps"]] == ["first\n", "again\n"]

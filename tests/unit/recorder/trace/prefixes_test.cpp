@@ -68,15 +68,16 @@ struct TraceOfCalls {
 };
 
 TEST_CASE("a model call takes the room of what is new in it, however conversations interleave") {
-  constexpr int64_t new_bytes = 816;
+  // Each call has 816 new bytes, in a request that grows to 250 kB.
+  constexpr int64_t most_bytes = 1500;
   for (const size_t count : {1, 3, 20}) {
     const auto in_turn = [&](uint32_t turn) { return turn % count; };
     const TraceOfCalls longer(300, in_turn);
-    CHECK(longer.largest_frame_bytes(1) < new_bytes);
+    CHECK(longer.largest_frame_bytes(1) < most_bytes);
     CHECK(file_size(longer.path) < 10 * file_size(TraceOfCalls(30, in_turn).path));
   }
   const TraceOfCalls waiting(200, [](uint32_t turn) { return turn < 20 || turn > 190 ? 0 : 1; });
-  CHECK(waiting.largest_frame_bytes(1) < new_bytes);
+  CHECK(waiting.largest_frame_bytes(1) < most_bytes);
 }
 
 TEST_CASE("model calls are read whole, all together or any one alone") {

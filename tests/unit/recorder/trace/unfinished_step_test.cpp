@@ -26,7 +26,10 @@ struct OpenStep {
   OpenStep() {
     writer.add(RecordKind::step, encode(Step{}));
     writer.begin_step(step);
-    ask([](auto out) { out.setListChanges(); });
+    ask([](auto out) {
+      out.setListChanges();
+      out.setInGap(true);
+    });
     answer([&](auto out) { write_file_change(out.initChanges().initFiles(1)[0], change); });
     ask([](auto out) { out.initStart().setShown(true); });
     print("a");
