@@ -20,7 +20,7 @@ Failure failure_of(const std::function<void()>& work) {
 }
 
 TEST_CASE("a worker gets the settings that the user gave, and no secret") {
-  ::setenv("ORDERS_TEST_KEY", "hunter2", 1);
+  ::setenv("ORDERS_TEST_KEY", "hunter2-hunter2", 1);
   const Settings given = Settings::for_new_episodes({{"--agent", {"exec:a \xff b"}},
                                                      {"--agent-option", {"k=v=w", "empty="}},
                                                      {"--backend", {"container"}},
@@ -39,7 +39,7 @@ TEST_CASE("a worker gets the settings that the user gave, and no secret") {
   EpisodeSpec spec = given.applied_to({});
   spec.faults.tlb_race = true;
   const std::vector<uint8_t> sent = WorkData::to_cbor(settings_data(spec, given));
-  CHECK(std::string(sent.begin(), sent.end()).find("hunter2") == std::string::npos);
+  CHECK(std::string(sent.begin(), sent.end()).find("hunter2-hunter2") == std::string::npos);
 
   const auto [got, settings] = settings_from_data(WorkData::from_cbor(sent));
   CHECK(got == spec);
