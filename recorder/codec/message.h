@@ -50,6 +50,15 @@ std::string write_message(const Fill& fill) {
   return flatten(message);
 }
 
+// Removes the first of several messages. One that is cut short is left for read_message to refuse.
+inline std::string_view take_message(std::string_view& stream) {
+  const size_t words = capnp::expectedSizeInWordsFromPrefix(
+      {reinterpret_cast<const capnp::word*>(stream.data()), stream.size() / sizeof(capnp::word)});
+  const std::string_view message = stream.substr(0, words * sizeof(capnp::word));
+  stream.remove_prefix(message.size());
+  return message;
+}
+
 // Returns what `read` makes of the message's root. The bytes must start on a word, as a string's
 // do. A malformed message, or one that makes `read` cover it many times over, is DamagedData.
 template <typename Root, typename Read>

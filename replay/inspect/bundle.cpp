@@ -19,14 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string_view take_message(std::string_view& stream) {
-  const size_t words = capnp::expectedSizeInWordsFromPrefix(
-      {reinterpret_cast<const capnp::word*>(stream.data()), stream.size() / sizeof(capnp::word)});
-  const std::string_view message = stream.substr(0, words * sizeof(capnp::word));
-  stream.remove_prefix(message.size());
-  return message;
-}
-
 bool is_path(std::string_view text) {
   return !text.empty() && text.size() < PATH_MAX && text.find('\0') == std::string_view::npos;
 }

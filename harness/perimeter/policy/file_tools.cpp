@@ -17,14 +17,6 @@ const Signature* call_named(std::string_view name) {
   return find_syscall(Abi::x86_64, name);
 }
 
-std::string_view take_message(std::string_view& stream) {
-  const size_t words = capnp::expectedSizeInWordsFromPrefix(
-      {reinterpret_cast<const capnp::word*>(stream.data()), stream.size() / sizeof(capnp::word)});
-  const std::string_view message = stream.substr(0, words * sizeof(capnp::word));
-  stream.remove_prefix(message.size());
-  return message;
-}
-
 }  // namespace
 
 std::optional<RealPath> real_path_in(const std::string& report) {
