@@ -160,6 +160,7 @@ void Screen::restart() {
   };
   cells_ = std::make_unique<Cells>();
   held_back_.clear();
+  within_ = Within::text;
   std::ignore = interpreter_.release();  // its pointers may be damaged, so it is not freed
   interpreter_.reset(::vterm_new(rows, columns));
   ::vterm_set_utf8(interpreter_.get(), 1);
@@ -169,9 +170,31 @@ void Screen::restart() {
   ::vterm_state_reset(state, 1);
 }
 
-// libvterm garbles a character that comes in two pieces.
+// libvterm has room for 16 parameters of a control sequence, and writes further ones over its heap.
+bool Screen::is_excess_parameter(uint8_t byte) {
+  constexpr size_t max_parameters = 16;
+  constexpr uint8_t cancel = 0x18;
+  constexpr uint8_t substitute = 0x1a;
+  if (byte == '\033') {
+    within_ = Within::escape;
+    separators_ = 0;
+  } else if (byte == cancel || byte == substitute) {
+    within_ = Within::text;
+  } else if (within_ == Within::escape && byte >= '0' && byte <= '~') {
+    within_ = byte == '[' ? Within::control_sequence : Within::text;
+  } else if (within_ == Within::control_sequence) {
+    if (byte == ';' || byte == ':') ++separators_;
+    if (byte >= '@' && byte <= '~') within_ = Within::text;
+    return separators_ >= max_parameters && byte >= '0' && byte <= ';';
+  }
+  return false;
+}
+
 void Screen::draw(std::string_view bytes) {
-  held_back_ += bytes;
+  for (const char byte : bytes) {
+    if (!is_excess_parameter(byte)) held_back_ += byte;
+  }
+  // libvterm garbles a character that comes in two pieces.
   const size_t whole_bytes = held_back_.size() - count_unfinished(held_back_);
   ::vterm_input_write(interpreter_.get(), held_back_.data(), whole_bytes);
   held_back_.erase(0, whole_bytes);

@@ -36,10 +36,14 @@ class Screen {
  private:
   struct Cells;
 
+  bool is_excess_parameter(uint8_t byte);
+
   std::unique_ptr<Cells> cells_;
   std::unique_ptr<VTerm, void (*)(VTerm*)> interpreter_;
   std::string held_back_;  // the start of a character whose other bytes have yet to come
   std::string replies_;
+  enum class Within : uint8_t { text, escape, control_sequence } within_ = Within::text;
+  size_t separators_ = 0;  // of the control sequence's parameters
 };
 
 }  // namespace reprise::guest

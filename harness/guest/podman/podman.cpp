@@ -11,6 +11,7 @@
 #include <map>
 
 #include "harness/guest/podman/descriptors.h"
+#include "harness/guest/podman/process_watch.h"
 #include "harness/guest/podman/processes.h"
 #include "harness/guest/root.h"
 #include "recorder/probe/link.h"
@@ -101,7 +102,7 @@ class PodmanContainer final : public Platform {
     write_container_files("/");
     report.setHasShell(has_shell("/"));
     return {Descriptor(lower_layer_descriptor), Descriptor(upper_layer_descriptor),
-            "user.overlay.opaque"};
+            "user.overlay.opaque", std::make_unique<ProcessWatch>()};
   }
 
   // Randomness and the calendar are the host's, and podman's filter denies io_uring.
