@@ -1,5 +1,7 @@
 #include "tools/serve/served_episode.h"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "harness/agents/action_json.h"
@@ -28,8 +30,8 @@ auto or_refuse(const Work& work) {
 
 Actor take_actor(RpcParams& params) {
   const std::string name = params.text("actor").value_or("agent");
-  if (name != "agent" && name != "task") throw InputError(R"("actor" must be agent or task)");
-  return name == "agent" ? Actor::agent : Actor::task;
+  if (name != "agent" && name != "person") throw InputError(R"("actor" must be agent or person)");
+  return name == "agent" ? Actor::agent : Actor::person;
 }
 
 Action copy_in_action(RpcParams& params, const std::filesystem::path& workdir) {
@@ -47,7 +49,11 @@ Action copy_in_action(RpcParams& params, const std::filesystem::path& workdir) {
 nlohmann::ordered_json write_bundle(const Step& step, const std::filesystem::path& destination,
                                     bool force) {
   const Bundle bundle = bundle_of(step);
-  if (!bundle.empty()) bundle.write(destination, force);
+  if (bundle.empty()) {
+    throw InputError(
+        fmt::format("cannot copy {}: {}", step.action.path, bundle.skipped().at(0).reason));
+  }
+  bundle.write(destination, force);
   auto skipped = nlohmann::ordered_json::array();
   for (const auto& [path, reason] : bundle.skipped()) {
     skipped.push_back({{"path", path}, {"reason", reason}});

@@ -14,7 +14,7 @@ namespace {
 
 // For the request during which an episode was aborted.
 RpcError abort_error(const Conclusion& conclusion) {
-  if (conclusion.outcome == Outcome::interrupted) return episode_cancelled_error();
+  if (conclusion.end_reason == "interrupted") return episode_cancelled_error();
   return {RpcCode::host_failure, conclusion.error};
 }
 

@@ -65,6 +65,7 @@ bool WorkerHandle::cancel_request(const RpcId& id) {
   // A verifier runs only once, so to cancel it would spoil the episode.
   if (request->method == "verify" || request->method == "seal") return false;
   if (request->method == "open" || request->method == "resume") {
+    is_opening_cancelled_ = true;
     cancel_episode({});
   } else if (!std::exchange(request->cancelled, true)) {
     outbox_.send(notification_line(cancel_request_method, nlohmann::ordered_json::object()));
@@ -99,6 +100,8 @@ void WorkerHandle::route(std::string line) {
     } else {
       to_client_(std::move(line));
     }
+  } else if (is_opening_cancelled_) {
+    return;  // The episode may have opened just in time, but it is ending, and `reap` says so.
   } else if (!ending_.is_null()) {
     last_answer_ = std::move(line);
   } else {

@@ -60,6 +60,7 @@ class WorkerHandle {
   std::deque<Request> requests_;   // the worker has only the first
   std::vector<RpcId> cancellers_;  // of the whole episode
   bool cancelled_ = false;
+  bool is_opening_cancelled_ = false;
   nlohmann::ordered_json ending_;  // null until the worker has sent `ended`
   std::string last_answer_;        // is held back until no process of the episode is left
 };

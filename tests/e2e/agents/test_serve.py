@@ -126,7 +126,8 @@ def test_rollback_without_checkpoints_budgets_and_resuming(reprise):
         assert client.call("rollback", episode="a", to_step=1)["end_reason"] == "max_steps"
         over = client.fail("read_file", episode="a", path="file")
         assert (over["code"], over["data"]) == (EPISODE_OVER, {"end_reason": "max_steps"})
-        assert client.call("read_file", episode="a", path="file", actor="task")["stdout"] == "one\n"
+        mine = client.call("read_file", episode="a", path="file", actor="person")
+        assert mine["stdout"] == "one\n"
         client.call("verify", episode="a")
         assert client.call("seal", episode="a")["end_reason"] == "max_steps"
 
@@ -135,12 +136,20 @@ def test_rollback_without_checkpoints_budgets_and_resuming(reprise):
         assert client.call("resume", **resumed)["step"] == 2
         assert client.call("read_file", episode="a", path="file")["stdout"] == "two\n"
         assert client.call("seal", episode="a")["end_reason"] == "finished"
+
+        whole = (reprise.folder / "a.trace").read_bytes()
+        (reprise.folder / "half.trace").write_bytes(whole[: len(whole) // 2])
+        damaged = resumed | {"origin": "half.trace", "trace": "c.trace"}
+        assert client.fail("resume", **damaged)["code"] == DAMAGED_TRACE
     for trace in ("a.trace", "b.trace"):
         reprise.assert_replays({"trace": trace})
 
 
 def test_episodes_keep_out_of_each_others_way(reprise):
     with connect(reprise, "serve", "--max-episodes", 2) as client:
+        opening = request("open", {"episode": "doomed", "trace": "unwanted.trace"}, id="opening")
+        client.write(opening + "\n" + request("cancel", {"request": "opening"}))
+        assert client.error("opening")["code"] == CANCELLED
         open_episode(client, "doomed")
         (doomed,) = children_of(client.process.pid)
         open_episode(client, "other")
@@ -197,6 +206,7 @@ def test_a_client_that_goes_leaves_sealed_traces_and_no_process(reprise, leaving
         assert [step["ending"] for step in episode["steps"]] == endings
 
 
+@pytest.mark.slow
 def test_a_client_that_reads_nothing_is_not_heard_without_end(reprise):
     with reprise.start("serve", stdin=subprocess.PIPE, text=False, bufsize=0) as server:
         os.set_blocking(server.stdin.fileno(), False)
