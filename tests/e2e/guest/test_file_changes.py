@@ -59,6 +59,17 @@ def test_changes_that_write_no_bytes_or_use_another_name(reprise):
         assert changes_of(step) == {("changed", "/root/a"), ("changed", "/root/far/b")}, command
 
 
+@pytest.mark.conformance
+def test_a_change_by_a_process_that_ends_in_a_gap_is_the_gaps(reprise):
+    episode = reprise.record("(sleep 1; touch late) >&- 2>&- &", "touch own", options=["--gap", 3])
+    first, second = (step["changes"] for step in episode["steps"])
+    assert not first
+    assert {one["path"]: one["in_gap"] for one in second} == {
+        "/root/late": True,
+        "/root/own": False,
+    }
+
+
 def true_changes(image, before, after):
     """By the rules of docs/limits.md, between two listings of random_file_changes.py."""
     for path in before.keys() | after.keys():
@@ -69,6 +80,7 @@ def true_changes(image, before, after):
             yield "changed", path
 
 
+@pytest.mark.slow
 @pytest.mark.conformance
 def test_changes_are_those_that_listings_show_after_random_operations(reprise):
     program = (ROOT / "tests/programs/random_file_changes.py").read_text()
@@ -135,7 +147,9 @@ def test_a_step_does_not_pay_for_the_files_there_are(reprise):
     rows = reprise.sql(episode, "SELECT started_ns FROM steps WHERE step > 0 ORDER BY step")
     costs = [later["started_ns"] - row["started_ns"] for row, later in pairwise(rows)]
     for command, few, after_many in zip(small[1:], costs[2:6], costs[10:14], strict=True):
-        assert after_many < 1.5 * few, (command, costs)
+        # After a write the daemon sleeps until file times have moved on, for 4 ms at a time.
+        sleep_ns = 0 if command == "true" else 12_000_000
+        assert after_many < 1.5 * few + sleep_ns, (command, costs)
 
     query = "SELECT change, count(*) AS n FROM file_changes WHERE step = {} GROUP BY 1 ORDER BY 1"
     assert reprise.sql(episode, query.format(7)) == [
