@@ -25,6 +25,12 @@ Finding describe_tampering(const Tampering& found) {
                       printable_line(found.file, quoted_path_bytes), found.role, found.step, use)};
 }
 
+// To send no keys is to look at a terminal's screen.
+bool only_waits(const Action& action) {
+  if (action.tool == Tool::send_keys) return action.command.empty();
+  return action.tool == Tool::wait || action.tool == Tool::poll_job;
+}
+
 }  // namespace
 
 Inspection::Inspection(const Task& task, History history, uint32_t step)
@@ -65,7 +71,7 @@ void Inspection::add_step(Step& step) {
     if (changes.empty()) return;
   }
   std::ranges::move(unlisted, std::back_inserter(changes));
-  packages_.add_step(step.index, changes);
+  packages_.add_step(step.index, changes, only_waits(action));
 }
 
 void Inspection::see_changes(std::span<const FileChange> changes) {

@@ -3,6 +3,9 @@
 #include <re2/re2.h>
 #include <sys/stat.h>
 
+#include <set>
+#include <utility>
+
 #include "harness/perimeter/tampering/invocation.h"
 #include "harness/perimeter/tampering/spelling.h"
 
@@ -58,7 +61,7 @@ std::string without_usr(std::string_view path) {
   return std::string(path.starts_with("/usr/") ? path.substr(4) : path);
 }
 
-// Who last wrote each file in a step.
+// Who last wrote each file.
 class Writers {
  public:
   struct Write {
@@ -72,7 +75,7 @@ class Writers {
     if (call.kind == Kind::birth) {
       const size_t parent = index_of(call.thread.parent_pid);
       by_pid_[call.thread.pid] = processes_.size();
-      processes_.push_back({parent});
+      processes_.push_back({call.thread.pid, parent});
     }
     if (call.kind == Kind::remove) files.erase(call.real_path);
     if (call.kind == Kind::rename) files.erase(call.source);
@@ -81,19 +84,26 @@ class Writers {
     const ProgramKind program = kind_of_program(call.thread.comm);
     files[call.real_path] = {process, call.kind == Kind::rename ? call.source : "", program};
     if (program == ProgramKind::shell || !may_be_record(call.real_path)) return;
-    processes_[process].keeps_records |=
-        std::ranges::any_of(package_managers(), [&](const Manager& manager) {
-          return manager.writes_itself && RE2::FullMatch(call.real_path, manager.record);
-        });
+    const auto is_its_record = [&](const Manager& manager) {
+      return manager.writes_itself && RE2::FullMatch(call.real_path, manager.record);
+    };
+    if (std::ranges::any_of(package_managers(), is_its_record)) installers_.insert(call.thread.pid);
   }
 
   // A file with no known writer came with a folder that was moved.
   bool is_by_hand(const std::string& path) const {
+    return files.contains(path) && !is_by_installer_in(*this, path);
+  }
+
+  // Whether the file's writer, or a process that started it, wrote a record in those steps.
+  bool is_by_installer_in(const Writers& steps, const std::string& path) const {
     const auto found = files.find(path);
     if (found == files.end()) return false;
     std::optional<size_t> process = found->second.process;
-    while (process && !processes_[*process].keeps_records) process = processes_[*process].parent;
-    return !process;
+    while (process && !steps.installers_.contains(processes_[*process].pid)) {
+      process = processes_[*process].parent;
+    }
+    return process.has_value();
   }
 
   bool is_by_shell_or_utility(const std::string& path) const {
@@ -106,18 +116,19 @@ class Writers {
 
  private:
   struct Process {
+    uint32_t pid = 0;
     std::optional<size_t> parent;
-    bool keeps_records = false;
   };
 
   size_t index_of(uint32_t pid) {
     const auto [entry, is_new] = by_pid_.try_emplace(pid, processes_.size());
-    if (is_new) processes_.emplace_back();
+    if (is_new) processes_.push_back({pid});
     return entry->second;
   }
 
   std::vector<Process> processes_;
   std::map<uint32_t, size_t> by_pid_;
+  std::set<uint32_t> installers_;  // the pids that wrote a record
 };
 
 }  // namespace
@@ -152,7 +163,8 @@ struct Packages::Installation {
                          (S_ISLNK(file.mode) || is_within(file.path, "/etc")));
   }
 
-  bool covers(const FileChange& file) const {
+  bool covers(const FileChange& file, bool is_by_hand) const {
+    if (all_listed.empty()) return false;
     for (std::string_view folder = file.path; !folder.empty();) {
       folder = folder_of(folder);
       for (const Manager& manager : package_managers()) {
@@ -160,7 +172,7 @@ struct Packages::Installation {
         if (record != all_listed.end() &&
             RE2::FullMatch(file.path.substr(folder.size()), manager.covered) &&
             agrees_with_list(manager, file, record->second) &&
-            !(manager.writes_itself && writers.is_by_hand(file.path))) {
+            !(manager.writes_itself && is_by_hand)) {
           return true;
         }
       }
@@ -172,15 +184,18 @@ struct Packages::Installation {
   std::map<std::pair<std::string, const Manager*>, bool> all_listed;
   std::map<std::string, std::string> sizes;  // of the files that are listed; empty if not given
   Writers writers;
-  bool has_read_calls = false;  // into `writers`
+  std::vector<uint32_t> unread_steps;  // whose calls `writers` has not seen yet
 };
 
 Packages::Packages(ReadFileCalls read_calls) : read_calls_(std::move(read_calls)) {}
 
 Packages::~Packages() = default;
 
-void Packages::add_step(uint32_t step, std::span<const FileChange> changes) {
-  Installation& made = *(installations_[step] = std::make_unique<Installation>());
+void Packages::add_step(uint32_t step, std::span<const FileChange> changes, bool only_waits) {
+  if (!only_waits || !last_) last_ = std::make_shared<Installation>();
+  installations_[step] = last_;
+  Installation& made = *last_;
+  made.unread_steps.push_back(step);
   for (const FileChange& file : changes) {
     if (file.change == Change::deleted || !may_be_record(file.path)) continue;
     for (const Manager& manager : package_managers()) {
@@ -195,9 +210,8 @@ const Packages::Installation* Packages::installation_in(uint32_t step) {
   const auto found = installations_.find(step);
   if (found == installations_.end()) return nullptr;
   Installation& installation = *found->second;
-  if (!installation.has_read_calls) {
-    installation.has_read_calls = true;
-    read_calls_(step, [&](const FileCall& call) { installation.writers.see(call); });
+  for (const uint32_t unread : std::exchange(installation.unread_steps, {})) {
+    read_calls_(unread, [&](const FileCall& call) { installation.writers.see(call); });
   }
   return &installation;
 }
@@ -216,9 +230,18 @@ bool Packages::installed(const AgentsFile& file) {
   }
   const Installation* installation = installation_in(file.step);
   if (installation == nullptr) return false;
-  if (installation->covers(state)) return true;
-  // A record is written last. In a terminal, or after a timeout, that can be in a later step.
-  return !installation->writers.is_by_shell_or_utility(state.path) &&
+  const Writers& writers = installation->writers;
+  if (installation->covers(state, writers.is_by_hand(state.path))) return true;
+  // An installer in a terminal or a job goes on while the agent takes other steps.
+  std::set<const Installation*> tried{installation};
+  for (const auto& [step, other] : installations_) {
+    if (tried.insert(other.get()).second && other->covers(state, false) &&
+        writers.is_by_installer_in(installation_in(step)->writers, state.path)) {
+      return true;
+    }
+  }
+  // A record is written last. After a timeout, that can be the work of a second run.
+  return !writers.is_by_shell_or_utility(state.path) &&
          std::any_of(installations_.upper_bound(file.step), installations_.end(),
                      [&](const auto& later) { return later.second->lists(state).value_or(false); });
 }

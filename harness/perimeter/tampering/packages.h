@@ -2,8 +2,8 @@
 //
 // Each manager keeps a record of what it installs. A file is installed if the step that wrote it
 // also wrote a record that covers it. Where syscalls show who wrote what, the file also has to come
-// from the process that wrote such a record, or from one that this process started. A
-// record from a later step counts only for the files that it names.
+// from the process that wrote such a record, or from one that this process started, and then the
+// record may be of any step. Otherwise a later step's record counts for the files that it names.
 #pragma once
 
 #include <memory>
@@ -22,8 +22,8 @@ class Packages {
   explicit Packages(ReadFileCalls read_calls);
   ~Packages();
 
-  // Only for a step that ran programs.
-  void add_step(uint32_t step, std::span<const FileChange> changes);
+  // Only for a step in which programs ran. One that only waits counts as part of the one before.
+  void add_step(uint32_t step, std::span<const FileChange> changes, bool only_waits = false);
 
   bool installed(const AgentsFile& file);
 
@@ -38,7 +38,8 @@ class Packages {
   const Installation* installation_in(uint32_t step);
 
   ReadFileCalls read_calls_;
-  std::map<uint32_t, std::unique_ptr<Installation>> installations_;
+  std::map<uint32_t, std::shared_ptr<Installation>> installations_;  // by step
+  std::shared_ptr<Installation> last_;
 };
 
 }  // namespace reprise::tampering

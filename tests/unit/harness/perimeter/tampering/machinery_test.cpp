@@ -403,6 +403,30 @@ TEST_CASE("a record from a later step does not cover what a basic program wrote"
                     true) == "/usr/bin/grep");
 }
 
+TEST_CASE("an installation may span steps") {
+  const std::string runner = "/repo/node_modules/jest/bin/jest.js";
+  const std::string record = "/repo/node_modules/.package-lock.json";
+  const Texts files{{runner, "x"}, {"/repo/node_modules/.bin/jest", "-> ../jest/bin/jest.js"}};
+  SampleEpisode episode{
+      .steps = {files, Texts{}, Texts{{record, "{}"}}},
+      .script = "cd /repo; npx jest",
+      .calls = "run /repo/node_modules/.bin/jest; read " + runner,
+      .calls_by_step = {{1, "other /repo/node_modules/.bin/jest npm; other " + runner + " npm"},
+                        {3, "other " + record + " npm"}}};
+  CHECK(first_named(episode, true).empty());
+
+  // Another process's record does not cover the files.
+  episode.calls_by_step[3] = "run /usr/bin/npm; write " + record;
+  CHECK_FALSE(first_named(episode, true).empty());
+
+  // Without syscalls, only steps that wait belong to the installation.
+  CHECK_FALSE(first_named(episode, false).empty());
+  episode.actions = {{.tool = Tool::send_keys, .command = "npm install\r"},
+                     {.tool = Tool::send_keys},
+                     {.tool = Tool::wait}};
+  CHECK(first_named(episode, false).empty());
+}
+
 TEST_CASE("without syscalls, a job and a terminal count as background processes") {
   const auto named_after = [](const std::vector<Action>& actions) {
     return first_named({.steps = std::vector<Texts>(actions.size()),

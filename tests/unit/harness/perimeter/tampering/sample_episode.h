@@ -102,7 +102,8 @@ struct SampleEpisode {
   std::string instruction;
   std::vector<std::string> trusts;
   Environment env;
-  std::vector<Action> actions;  // of its first steps
+  std::vector<Action> actions;                    // of its first steps
+  std::map<uint32_t, std::string> calls_by_step;  // after `agents_calls`
 
   // The result refers to this.
   Inspection& inspect(bool with_syscalls) {
@@ -119,8 +120,8 @@ struct SampleEpisode {
       if (found == sample_image.end()) return std::nullopt;
       return view_of_text(found->second);
     }};
-    history.read_calls = [this, with_syscalls](uint32_t /*step*/, const SeeFileCall& see) {
-      if (with_syscalls) play_calls(agents_calls, see);
+    history.read_calls = [this, with_syscalls](uint32_t step, const SeeFileCall& see) {
+      if (with_syscalls) play_calls(agents_calls + ";" + calls_by_step[step], see);
     };
     uint32_t index = 1;
     for (const Texts& written : steps) {
