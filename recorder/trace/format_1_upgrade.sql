@@ -9,7 +9,7 @@ CREATE TEMP VIEW steps AS
       WHEN tool = 'terminal' THEN 'person'
       ELSE 'agent'
     END AS actor,
-    NULL AS role, NULL AS service, NULL AS job, NULL AS terminal, NULL AS instructions
+    NULL AS actor_role, NULL AS service, NULL AS job, NULL AS terminal, NULL AS instructions
   FROM main.steps;
 
 CREATE TEMP VIEW processes AS SELECT *, NULL AS service FROM main.processes;

@@ -19,8 +19,8 @@ std::optional<int64_t> CallContext::process_of(const Syscall& call) {
     const auto later = std::ranges::upper_bound(processes, latest, {}, &ProcessRow::start);
     if (later == processes.begin()) return std::nullopt;
     const uint32_t stretch_start = steps()[latest.first].stretch_start;
-    if (const ProcessRow& last = *std::prev(later); last.start.first >= stretch_start)
-      return last.id;
+    const ProcessRow& last = *std::prev(later);
+    if (last.start.first >= stretch_start) return last.id;
     latest = {steps()[stretch_start].parent, GuestNs{UINT64_MAX}};
   }
 }
@@ -33,8 +33,9 @@ const std::vector<CallContext::StepRow>& CallContext::steps() {
     if (index > 0 && parent >= index) {
       throw DamagedData(trace_->path().string() + " is damaged: a step's parent is not earlier");
     }
+    const bool goes_on = index > 0 && parent == index - 1;
     steps_.push_back({.started = {static_cast<uint64_t>(rows.integer(0))},
-                      .stretch_start = parent + 1 == index ? steps_.back().stretch_start : index,
+                      .stretch_start = goes_on ? steps_.back().stretch_start : index,
                       .parent = parent});
   }
   return steps_;

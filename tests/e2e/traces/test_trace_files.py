@@ -47,7 +47,16 @@ def test_the_golden_trace_of_format_1_opens(reprise, trace):
         WHERE name = 'unlinkat' AND path = '/tmp/quiet'"""
     assert reprise.json("sql", trace, query) == [{"command": "rm /tmp/quiet", "in_gap": 0}]
     assert reprise.json("sql", trace, "SELECT * FROM requests, attachments") == []
+    # No newer column makes a name ambiguous in a join that was sound.
+    reprise("sql", trace, "SELECT role, text, command FROM messages JOIN steps USING (step)")
     assert trace.read_bytes() == GOLDEN.read_bytes()
+
+
+def test_a_first_step_with_a_parent_does_not_crash_a_query(reprise, trace):
+    query = "SELECT sum(process) FROM syscalls"
+    sound = reprise.json("sql", trace, query)
+    execute(trace, "UPDATE steps SET parent = -1 WHERE step = 0")
+    assert reprise.json("sql", trace, query) == sound
     assert list(trace.parent.iterdir()) == [trace]
 
 
