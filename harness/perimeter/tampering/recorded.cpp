@@ -106,7 +106,9 @@ std::vector<Finding> find_tampering(const Store* store, const TraceReader& trace
   if (verifier.kind != StepKind::verifier || verifier.result.ending == Ending::unfinished)
     return {};
   VerifierInspector inspector(store, trace.header(), trace.database(), verifier.index);
-  RecordCursor records(trace.database(), fmt::format("step = {}", verifier.index));
+  RecordCursor records(
+      trace.database(),
+      fmt::format("step = {} AND kind IN ('request', 'syscalls', 'report')", verifier.index));
   while (const Record* record = records.next()) {
     records.decode([&](const std::string& bytes) { inspector.see(record->kind, bytes); });
   }
