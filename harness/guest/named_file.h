@@ -58,8 +58,7 @@ class NamedFile {
 };
 
 // For a tool that replaces what is at `path`, and so follows no link at its end. Once the host has
-// seen the real path, this makes the folder above if it is missing, enters it, and returns the
-// name.
+// seen the real path, this enters the folder above, which it makes if need be. It returns the name.
 std::filesystem::path enter_parent(const std::filesystem::path& path, const Descriptor& socket);
 
 // The name under which a process finds a file that it has open.
