@@ -70,9 +70,10 @@ class ItemsJob final : public Job {
     return death;
   }
 
-  void fail(const Failure& failure) override {
-    while (next_ < end_) hear(WorkReply{.failure = failure});
-  }
+  // Only the item that the worker was at fails, and not those that happened to share the worker.
+  void fail(const Failure& failure) override { hear(WorkReply{.failure = failure}); }
+
+  bool has_items_left() const override { return next_ < end_; }
 
  private:
   const Work& work_;

@@ -205,6 +205,8 @@ class Pool {
       if (running.failures <= limits_.retries) return queue_again(running);
     }
     job.fail(failure);
+    running.failures = 0;
+    if (job.has_items_left()) return queue_again(running);
     done_here_ += job.items;
   }
 

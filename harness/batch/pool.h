@@ -38,8 +38,10 @@ class Job {
   virtual std::optional<Failure> collect(const Failure& death) = 0;
   // After a failure that no interrupt caused. Only a failure of the host is tried again.
   virtual void clear_up(const Failure&) {}
-  // There will be no further attempt.
+  // There will be no further attempt at what failed.
   virtual void fail(const Failure& failure) = 0;
+  // After `fail`: whether it has other items still to do, for which it is queued again.
+  virtual bool has_items_left() const { return false; }
 
   std::string name;  // for notes
   MemoryNeed need;

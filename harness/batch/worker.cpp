@@ -61,6 +61,7 @@ WorkerMessage message_from(WorkData data) {
 }  // namespace
 
 WorkReply carry_out(const Work& work, const WorkData& order, const Caller& caller) {
+  caller.cancellation.check();
   const auto began = std::chrono::steady_clock::now();
   WorkReply reply;
   try {
@@ -156,7 +157,6 @@ void do_assignment(const WorkData& assignment, std::span<const Work* const> work
   if (!has_log) caller.note = [](std::string_view text) { send_answer(text); };
   try {
     for (const WorkData& order : assignment.at("orders")) {
-      caller.cancellation.check();
       const WorkReply reply = carry_out(**work, order, caller);
       if (has_log && reply.failure) caller.note(reply.failure->message);
       send_answer(reply_data(reply));

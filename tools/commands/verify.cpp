@@ -87,7 +87,7 @@ ExitStatus verify(const VerifyOptions& options) {
       if (signers) entry["signer"] = allowed_signer(items[item].name, reply.result, *signers);
     } catch (const std::runtime_error&) {
       const Failure failure = current_failure();
-      print_error(failure.message);
+      print_error(failure.naming(items[item].name));
       entry["error"] = failure.message;
       status = std::max(status, failure.status);
       return;

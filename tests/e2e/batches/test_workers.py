@@ -43,6 +43,19 @@ def test_a_worker_that_dies_fails_only_its_own_trace(reprise, traces):
     assert "c.trace: exact" in out and "a.trace" not in out
 
 
+def test_the_other_traces_of_a_worker_that_dies_get_another(reprise, traces):
+    count = 300
+    with reprise.start("verify", *[traces / "c.trace"] * count, "-j", 2) as process:
+        wait_until(lambda: children_of(process.pid))
+        process.send_signal(signal.SIGSTOP)  # so that it reaps no worker meanwhile
+        for worker in children_of(process.pid)[-1:]:
+            os.kill(worker, signal.SIGKILL)
+        process.send_signal(signal.SIGCONT)
+        out, err = process.communicate(timeout=HANG_SECONDS)
+    # The worker may have finished just before it was killed.
+    assert (process.returncode, out.count("c.trace: intact")) in {(3, count - 1), (0, count)}, err
+
+
 def test_a_worker_is_no_command(reprise):
     assert "worker" not in reprise("--help").stdout
     assert "only Reprise itself" in reprise("internal-worker", status=2).stderr
