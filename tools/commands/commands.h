@@ -1,4 +1,4 @@
-// The subcommands of `reprise`, each in a file of its name.
+// The subcommands of `reprise`, each in a file of its name. `unpack` is with `pack`.
 #pragma once
 
 #include "tools/cli/command.h"

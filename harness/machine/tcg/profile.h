@@ -1,6 +1,6 @@
 // Machine profiles: the virtual hardware and the kernel's command line. Traces name their profile,
-// so a change that the guest could notice, here or in harness/machine/vm/hardware.h, takes a new number,
-// and the earlier ones stay.
+// so a change that the guest could notice, here or in harness/machine/vm/hardware.h, takes a new
+// number, and the earlier ones stay.
 #pragma once
 
 #include <array>
