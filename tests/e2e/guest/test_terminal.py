@@ -21,9 +21,9 @@ def last_lines(screen, count):
 
 @pytest.mark.conformance
 def test_a_shell_keeps_its_state_and_runs_a_repl_and_full_screen_programs(reprise):
-    busybox = base64.b64encode(Path(shutil.which("busybox")).read_bytes()).decode()
+    vim = base64.b64encode(Path(shutil.which("vim.tiny")).read_bytes()).decode()
     episode = reprise.record(
-        {"command": "cd /usr/local/bin; cat >vi; chmod +x vi", "stdin_base64": busybox},
+        {"command": "cd /usr/local/bin; cat >vi; chmod +x vi", "stdin_base64": vim},
         keys("cd /tmp; export A=日本e\u0301\r"),
         keys("echo $PWD $A $TERM; stty size\r"),
         keys("pwd; id -un\r", terminal="other", user="nobody", cwd="/usr"),
@@ -32,7 +32,7 @@ def test_a_shell_keeps_its_state_and_runs_a_repl_and_full_screen_programs(repris
         keys(CTRL_D),
         keys("sleep 900\r"),
         keys(CTRL_C),
-        keys("clear; echo $?; vi note\r"),
+        keys("clear; vi -u NONE -n note\r"),
         keys(f"ihello\rworld{ESCAPE}"),
         keys(":wq\r"),
         keys("clear; seq 100 | less\r"),
@@ -106,7 +106,7 @@ def test_a_terminal_bears_long_keys_odd_output_and_what_other_steps_do(reprise):
     reprise.assert_sound(episode)
 
 
-def test_a_rollback_brings_back_the_screen_and_the_jobs(reprise):
+def test_a_rollback_or_a_fork_brings_back_the_screen_and_the_jobs(reprise):
     episode = reprise.record(
         {
             "tool": "start_job",
@@ -131,3 +131,8 @@ def test_a_rollback_brings_back_the_screen_and_the_jobs(reprise):
         {"step": 3, "comm": "mkdir"},
     ]
     reprise.assert_replays(episode)
+
+    agent = reprise.script(keys("echo $A\r"), {"tool": "poll_job", "job": 1})
+    fork = reprise.json("fork", episode["trace"], "--at", 3, "--agent", agent, "-o", "fork.trace")
+    assert last_lines(outputs(fork)[-2], 3) == ["$ echo $A", "after", "$"]
+    assert (outputs(fork)[-1], fork["steps"][-1]["ending"]) == ("early\n", "running")
