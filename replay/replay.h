@@ -3,12 +3,12 @@
 
 #include <optional>
 
-#include "harness/machine/history/mode.h"
 #include "harness/host/ssh_signature.h"
+#include "harness/machine/history/divergence.h"
+#include "harness/machine/history/mode.h"
 #include "harness/store/store.h"
 #include "recorder/trace/destination.h"
 #include "recorder/trace/reader.h"
-#include "harness/machine/history/divergence.h"
 
 namespace reprise {
 

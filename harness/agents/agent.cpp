@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "harness/host/api_keys.h"
 #include "harness/agents/model/model_agent.h"
 #include "harness/agents/options.h"
 #include "harness/agents/program/program_agent.h"
 #include "harness/agents/script_agent.h"
 #include "harness/agents/tool_table.h"
+#include "harness/host/api_keys.h"
 #include "recorder/system/errors.h"
 #include "recorder/system/files.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <chrono>
 
-#include "harness/machine/history/mode.h"
 #include "harness/host/ssh_signature.h"
+#include "harness/machine/history/mode.h"
 #include "harness/perimeter/network/settings.h"
 #include "harness/perimeter/policy/contacts.h"
 #include "recorder/model/episode.h"
@@ -29,7 +29,8 @@ struct HostSettings {
   void apply_to(EpisodeHeader& header) const {
     for (const std::string& host : allowed_hosts) {
       header.spec.network = std::max(header.spec.network, NetworkMode::allowlist);
-      if (std::ranges::count(header.spec.allowed_hosts, host) == 0) header.spec.allowed_hosts.push_back(host);
+      if (std::ranges::count(header.spec.allowed_hosts, host) == 0)
+        header.spec.allowed_hosts.push_back(host);
     }
     header.spec.network = network.value_or(header.spec.network);
     for (const Credential& one : credentials) header.task.env[one.name()] = one.placeholder();

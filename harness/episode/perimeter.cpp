@@ -1,7 +1,7 @@
 #include "harness/episode/perimeter.h"
 
-#include "harness/machine/backends.h"
 #include "harness/episode/api_machine.h"
+#include "harness/machine/backends.h"
 #include "harness/perimeter/network/router.h"
 #include "harness/scenario/api_files.h"
 

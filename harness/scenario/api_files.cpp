@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/perimeter/network/host_pattern.h"
 #include "harness/host/toml_table.h"
+#include "harness/perimeter/network/host_pattern.h"
 #include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 

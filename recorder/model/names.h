@@ -30,7 +30,8 @@ inline constexpr auto names<StepKind> =
 
 template <>
 inline constexpr auto names<Ending> = std::to_array<std::string_view>(
-    {"exited", "signalled", "timed_out", "wall_limit", "interrupted", "panicked", "stopped", "running", "unfinished"});
+    {"exited", "signalled", "timed_out", "wall_limit", "interrupted", "panicked", "stopped",
+     "running", "unfinished"});
 
 template <>
 inline constexpr auto names<Actor> =

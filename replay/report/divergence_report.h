@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "recorder/trace/reader.h"
 #include "harness/machine/history/divergence.h"
+#include "recorder/trace/reader.h"
 
 namespace reprise {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/api.h"
 #include "harness/agents/model/response.h"
 #include "harness/agents/model/tool_calls.h"
+#include "harness/host/json.h"
 #include "recorder/codec/text.h"
 #include "recorder/trace/database.h"
 #include "replay/verify/evidence.h"

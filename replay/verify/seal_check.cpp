@@ -40,8 +40,8 @@ Conclusion due_conclusion(const EpisodeHeader& header, const Conclusion& seal,
 
   const Ending ending = evidence.result.ending;
   const bool ran_out = ending == Ending::timed_out || ending == Ending::wall_limit;
-  Conclusion due =
-      conclude(ran_out ? Verdict{} : read_reward(reported_reward_file(evidence)), header.spec.reward);
+  Conclusion due = conclude(ran_out ? Verdict{} : read_reward(reported_reward_file(evidence)),
+                            header.spec.reward);
   if (last.found_tampering) {
     return {.outcome = Outcome::tampered, .reward = 0, .rewards = due.rewards};
   }

@@ -1,11 +1,11 @@
 // All that a guest can send: reports, the eBPF tracer's records, files and a terminal's screen.
 
-#include "recorder/trace/tally.h"
 #include "harness/machine/daemon.h"
 #include "recorder/codec/message.h"
 #include "recorder/ebpf/assembler.h"
 #include "recorder/schema/protocol.capnp.h"
 #include "recorder/trace/model_codec.h"
+#include "recorder/trace/tally.h"
 #include "replay/inspect/bundle.h"
 #include "replay/inspect/screen_filter.h"
 #include "tests/fuzz/target.h"

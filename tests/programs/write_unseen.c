@@ -27,8 +27,10 @@ static int by_io_uring(int file) {
 
 static int by_aio(int file) {
   aio_context_t context = 0;
-  struct iocb request = {
-      .aio_lio_opcode = IOCB_CMD_PWRITE, .aio_fildes = file, .aio_buf = (long)"aio!", .aio_nbytes = 4};
+  struct iocb request = {.aio_lio_opcode = IOCB_CMD_PWRITE,
+                         .aio_fildes = file,
+                         .aio_buf = (long)"aio!",
+                         .aio_nbytes = 4};
   struct iocb* requests[] = {&request};
   struct io_event done = {0};
   syscall(SYS_io_setup, 1, &context);

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "harness/store/gc/collector.h"
 #include "harness/host/quantities.h"
+#include "harness/store/gc/collector.h"
 #include "harness/store/trace_notes.h"
 #include "recorder/codec/text.h"
 #include "recorder/model/names.h"

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/chat.h"
 #include "harness/agents/tool_table.h"
+#include "harness/host/json.h"
 #include "recorder/codec/typed_text.h"
 
 namespace reprise {

@@ -5,8 +5,8 @@
 #include <ranges>
 #include <utility>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/provider_errors.h"
+#include "harness/host/json.h"
 #include "recorder/codec/text.h"
 #include "recorder/codec/typed_text.h"
 

@@ -4,10 +4,10 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/chat.h"
 #include "harness/agents/model/tool_calls.h"
 #include "harness/agents/tool_table.h"
+#include "harness/host/json.h"
 #include "recorder/codec/typed_text.h"
 
 namespace reprise {

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/response.h"
+#include "harness/host/json.h"
 
 namespace reprise {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "harness/host/api_keys.h"
 #include "harness/agents/model/recorded_replies.h"
 #include "harness/agents/model/response.h"
+#include "harness/host/api_keys.h"
 #include "recorder/codec/typed_text.h"
 #include "recorder/system/errors.h"
 

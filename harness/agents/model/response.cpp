@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/event_stream.h"
+#include "harness/host/json.h"
 #include "recorder/codec/text.h"
 
 namespace reprise {

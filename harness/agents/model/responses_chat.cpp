@@ -4,10 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/chat.h"
 #include "harness/agents/model/tool_calls.h"
 #include "harness/agents/tool_table.h"
+#include "harness/host/json.h"
 
 namespace reprise {
 namespace {

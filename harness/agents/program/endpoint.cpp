@@ -6,10 +6,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/exchange.h"
-#include "harness/host/api_keys.h"
 #include "harness/agents/program/stream_relay.h"
+#include "harness/host/api_keys.h"
+#include "harness/host/json.h"
 #include "recorder/codec/text.h"
 
 namespace reprise {

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "harness/host/json.h"
 #include "harness/agents/model/event_stream.h"
+#include "harness/host/json.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {

@@ -5,10 +5,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "harness/machine/container/root_folder.h"
-#include "harness/machine/container/seccomp.h"
 #include "harness/guest/container_limits.h"
 #include "harness/host/process.h"
+#include "harness/machine/container/root_folder.h"
+#include "harness/machine/container/seccomp.h"
 #include "harness/machine/daemon.h"
 #include "harness/store/machine_parts.h"
 #include "launch.sh.h"

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <linux/magic.h>
 
-#include "harness/store/images/archive_reader.h"
 #include "harness/machine/vm/machine_files.h"
+#include "harness/store/images/archive_reader.h"
 #include "recorder/probe/kernel_layout.h"
 #include "recorder/system/errors.h"
 

@@ -11,7 +11,8 @@ Access::Access(const EpisodeHeader& header, const std::vector<std::string>& poli
     : user_(header.spec.network), task_(header.task.network) {
   for (const std::string& host : users_hosts) users_hosts_.push_back(HostPattern::parse(host));
   hosts_ = users_hosts_;
-  for (const auto* hosts : {&header.task.allowed_hosts, &header.spec.allowed_hosts, &policy_hosts}) {
+  for (const auto* hosts :
+       {&header.task.allowed_hosts, &header.spec.allowed_hosts, &policy_hosts}) {
     for (const std::string& host : *hosts) hosts_.push_back(HostPattern::parse(host));
   }
 }

@@ -13,8 +13,8 @@ class RequestGate {
  public:
   virtual ~RequestGate() = default;
 
-  // Beside the task's own, in the notation of harness/perimeter/network/host_pattern.h. They may come from a
-  // trace, so they are no consent to a private address.
+  // Beside the task's own, in the notation of harness/perimeter/network/host_pattern.h. They may
+  // come from a trace, so they are no consent to a private address.
   virtual std::vector<std::string> allowed_hosts() const { return {}; }
 
   // Why the request may not go, which the guest gets in a 403; none if it may.

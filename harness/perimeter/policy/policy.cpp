@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "default.toml.h"
-#include "harness/machine/backends.h"
 #include "harness/host/toml_table.h"
+#include "harness/machine/backends.h"
 #include "recorder/codec/typed_text.h"
 #include "recorder/decoder/signature.h"
 #include "recorder/model/names.h"

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "harness/store/gc/needs.h"
 #include "harness/store/entries.h"
+#include "harness/store/gc/needs.h"
 #include "harness/store/store.h"
 
 namespace reprise {

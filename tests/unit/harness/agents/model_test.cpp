@@ -5,8 +5,8 @@
 
 #include "harness/agents/agent.h"
 #include "harness/agents/model/chat.h"
-#include "harness/host/api_keys.h"
 #include "harness/agents/model/provider.h"
+#include "harness/host/api_keys.h"
 #include "recorder/system/errors.h"
 
 namespace reprise {
