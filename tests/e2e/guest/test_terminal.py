@@ -15,6 +15,10 @@ def keys(text, wait_sec=1, **fields):
     return {"tool": "send_keys", "keys": text, "wait_sec": wait_sec * STRETCH} | fields
 
 
+def wait_for(path):
+    return f"until [ -e {path} ]; do sleep 0.1; done"
+
+
 def last_lines(screen, count):
     return screen.splitlines()[-count:]
 
@@ -22,6 +26,7 @@ def last_lines(screen, count):
 @pytest.mark.conformance
 def test_a_shell_keeps_its_state_and_runs_a_repl_and_full_screen_programs(reprise):
     vim = base64.b64encode(Path(shutil.which("vim.tiny")).read_bytes()).decode()
+    flood = f"({wait_for('go')}; seq 30000; touch done) &\r"
     episode = reprise.record(
         {"command": "cd /usr/local/bin; cat >vi; chmod +x vi", "stdin_base64": vim},
         keys("cd /tmp; export A=日本e\u0301\r"),
@@ -37,8 +42,8 @@ def test_a_shell_keeps_its_state_and_runs_a_repl_and_full_screen_programs(repris
         keys(":wq\r"),
         keys("clear; seq 100 | less\r"),
         keys("q"),
-        keys("clear; read -rsdR -p $'ab\\e[6n' at; echo ${at#??}; (sleep 2; seq 30000) &\r"),
-        "cat /tmp/note; while pgrep -x 'seq|sleep' >/dev/null; do sleep 1; done",
+        keys("clear; read -rsdR -p $'ab\\e[6n' at; echo ${at#??}; " + flood),
+        f"cat /tmp/note; touch /tmp/go; {wait_for('/tmp/done')}",
         keys("", 0),
         keys("clear; exit 3\r", 100),
         keys("pwd; ls -A | grep -c bash_history\r"),
@@ -79,15 +84,15 @@ def test_a_terminal_bears_long_keys_odd_output_and_what_other_steps_do(reprise):
         keys("stty -echo; cat >long; stty echo; touch done\r"),
         keys(lines, 0),
         keys(CTRL_D, 0),
-        "until [ -e done ]; do sleep 0.1; done; wc -c <long",
+        f"{wait_for('done')}; wc -c <long",
         keys("clear; sleep 900\r"),
         keys(lines),
         keys(CTRL_C),
         {"command": "sleep 900", "timeout_sec": 0.1},
         keys(f"A=kept; printf '{odd}'; cat /usr/bin/ls\r", 3),
         keys(CTRL_C),
-        keys("printf '\\ec'; echo $A; sleep 2; exit 5\r"),
-        "while pgrep -x terminal >/dev/null; do sleep 0.1; done",
+        keys(f"printf '\\ec'; echo $A; {wait_for('/tmp/go')}; exit 5\r"),
+        "touch /tmp/go; while pgrep -x terminal >/dev/null; do sleep 0.1; done",
         keys("touch never\r"),
         keys("sleep 901\r"),
         {"tool": "kill_job", "job": 14},
