@@ -33,8 +33,10 @@ int fork_and_leave(void* data) {
   Birth& birth = *static_cast<Birth*>(data);
   const long pid = ::syscall(SYS_clone3, &birth.arguments, sizeof birth.arguments);
   if (pid != 0) return pid < 0 ? errno : 0;
-  pollfd parent_gone{birth.first_parent, POLLIN, 0};
-  while (::getppid() != 1) ::poll(&parent_gone, 1, -1);
+  // POLLHUP comes once the daemon has collected this process, which the job would else see as a
+  // zombie.
+  pollfd parent_gone{birth.first_parent, 0, 0};
+  while (parent_gone.revents == 0) ::poll(&parent_gone, 1, -1);
   exit_with(birth.body);
 }
 

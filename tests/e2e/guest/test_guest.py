@@ -216,3 +216,9 @@ def test_2_gib_of_memory_and_10_gib_of_disk(reprise):
     peak, end = outputs(episode)
     assert int(peak) > 2000 << 20 and end == "end"
     reprise.assert_replays(episode)
+
+
+@pytest.mark.conformance
+def test_a_command_sees_no_process_but_itself_and_process_1(reprise):
+    episode = reprise.record(*["ps -e -o ppid="] * 12, options=["--gap", 0])
+    assert {tuple(step["stdout"].split()) for step in episode["steps"]} == {("0", "1")}
