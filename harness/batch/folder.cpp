@@ -192,6 +192,7 @@ fs::path BatchFolder::folder_of(const Series& series) const {
 
 Inputs BatchFolder::inputs_of(const Series& series) const {
   std::vector<std::string> agent_options;
+  agent_options.reserve(series.agent->options.size());
   for (const auto& [key, value] : series.agent->options) {
     agent_options.push_back(fmt::format("{}={}", key, value));
   }

@@ -87,7 +87,7 @@ void RecordingJob::hear(WorkerMessage message) {
 }
 
 std::optional<Failure> RecordingJob::collect(const Failure& death) {
-  const Failure failure = reply_.failure.value_or(death);
+  Failure failure = reply_.failure.value_or(death);
   const std::optional<TraceReader> trace = open_if_finished(files_.partial);
   if (!trace) return failure;
   keep(*trace, false, failure.message);

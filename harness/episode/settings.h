@@ -64,7 +64,7 @@ class Settings {
   // These two are for the table.
   void change(std::function<void(EpisodeSpec&)> change) { changes_.push_back(std::move(change)); }
   template <typename Field, typename Value>
-  void set(Field EpisodeSpec::* field, Value value) {
+  void set(Field EpisodeSpec::* field, const Value& value) {
     change([field, value](EpisodeSpec& spec) { spec.*field = value; });
   }
 
