@@ -41,10 +41,12 @@ Step StepRecorder::record(Step step, const std::function<void()>& commands) {
   if (step.index > 0) step.parent = step.index - 1;
   trace_->begin_step(step);
 
+  // A copy that is recorded nowhere, as `reprise cp` takes, needs neither changes nor a digest.
+  const bool only_reads = database() == nullptr && step.action.tool == Tool::copy_out;
   std::exception_ptr panic;
   try {
     commands();
-    guest_.list_changes();
+    if (!only_reads) guest_.list_changes();
   } catch (const GuestPanic&) {
     panic = std::current_exception();
   } catch (const DiskFull&) {
@@ -58,7 +60,7 @@ Step StepRecorder::record(Step step, const std::function<void()>& commands) {
   timeline_.rest();
   step.result = guest_.take_step();
   step.syscalls = syscalls_in_step();
-  step.state_digest = timeline_.state_digest();
+  if (!only_reads) step.state_digest = timeline_.state_digest();
   step.wall = std::chrono::steady_clock::now() - began;
   note_what_went_wrong(step);
 
